@@ -1,5 +1,7 @@
 """The kernel against NumPy. test_instruction_sets.py repeats this file at each level."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,17 @@ def test_long_arithmetic_chains_equal_numpy():
     for _ in range(300):
         text = reference.random_text(rng, features=4, length=30, registers=2, operators=[*"+-*/"])
         np.testing.assert_array_equal(Program.parse(text, 2)(X), reference.run(text, X, 2), text)
+
+
+@pytest.mark.parametrize("outer", "+-*/")
+@pytest.mark.parametrize("inner", "+-*/")
+def test_a_leaf_inside_the_step_that_reads_it_equals_numpy(outer, inner):
+    X = awkward_data(np.random.default_rng(0), 130)
+    leaves = [("x1", "0.3"), ("0.3", "x1"), ("x1", "x2"), ("x1", "0")]
+    endings = ["", "r2 = x3 * x3; r2 = r2 * r2; r0 = r2 - r0"]  # the second needs r0 in its slot
+    for (a, b), (c, d), ending in product(leaves, [("r2", "r3"), ("r3", "r2")], endings):
+        text = f"r3 = {a} {inner} {b}; r2 = abs(x0); r0 = {c} {outer} {d}; {ending}"
+        np.testing.assert_array_equal(Program.parse(text)(X), reference.run(text, X, 1), text)
 
 
 def test_the_reference_covers_every_operator():

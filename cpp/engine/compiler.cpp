@@ -10,13 +10,19 @@ constexpr size_t kSegmentSteps = 96;
 
 uint32_t bits(float value) { return Operand::constant(value).bits; }
 
+bool is_leaf(const Instruction& instruction) {
+  const auto& [op, target, a, b] = instruction;
+  return is_arithmetic(op) && !a.is_register() && !b.is_register() &&
+         (a.is_feature() || b.is_feature());
+}
+
 }  // namespace
 
 void Compiler::compile(Code code, const Delivery& delivery, bool remove_dead_code,
                        Routine& routine) {
   registers_.assign(std::max(count_registers(code), delivery.outputs), {});
   routine_ = &routine;
-  translate(remove_dead_code ? live_(code, delivery.outputs) : code, delivery);
+  translate(remove_dead_code ? live_(code, delivery.outputs) : code, delivery, delivery.outputs);
 }
 
 Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSet& kept,
@@ -25,7 +31,7 @@ Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSe
   for (size_t r = 0; r < written.size(); ++r) registers_[r].written = written[r];
   Routine routine;
   routine_ = &routine;
-  translate(code, delivery);
+  translate(code, delivery, registers_.size());
   for (uint32_t r = 0; r < written.size(); ++r) {
     written[r] = registers_[r].written;
     if (kept[r]) keep_in_slot(r);
@@ -33,7 +39,8 @@ Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSe
   return routine;
 }
 
-void Compiler::translate(Code code, const Delivery& delivery) {
+// The first `read_later` registers may be read after the code.
+void Compiler::translate(Code code, const Delivery& delivery, size_t read_later) {
   Routine& routine = *routine_;
   routine.steps.clear();
   routine.steps.reserve(code.size() * 2 + 2);
@@ -44,9 +51,7 @@ void Compiler::translate(Code code, const Delivery& delivery) {
   routine.emits = false;
   accumulator_ = kNone;
 
-  for (uint32_t i = 0; i < code.size(); ++i) {
-    if (!code[i].is_if()) registers_[code[i].target].last_write = i;
-  }
+  count_reads(code, read_later);
   // A result that this code never writes is delivered first, unless it is a 0 to be added.
   for (uint32_t r = 0; r < delivery.outputs; ++r) {
     const bool adds_zero = !registers_[r].written && delivery.emit != kAssign && !delivery.clip;
@@ -62,6 +67,10 @@ void Compiler::translate(Code code, const Delivery& delivery) {
       routine.steps.push_back(step);
       continue;
     }
+    if (reads_[i] == 1 && !guarded && is_leaf(instruction)) {
+      registers_[instruction.target].leaf = &instruction;
+      continue;
+    }
     assign(instruction, guarded);
     if (instruction.target < delivery.outputs && registers_[instruction.target].last_write == i) {
       deliver(instruction.target, delivery);
@@ -73,6 +82,24 @@ void Compiler::translate(Code code, const Delivery& delivery) {
   } else {
     routine.steps.push_back({interpreter_.stop, 0, 0, 0});
   }
+}
+
+// Also finds each register's last write. A read that is no operand counts twice, since only an
+// operand can take a leaf.
+void Compiler::count_reads(Code code, size_t read_later) {
+  reads_.assign(code.size(), 0);
+  const auto read = [&](size_t index, uint32_t times) {
+    if (registers_[index].last_write != kNone) reads_[registers_[index].last_write] += times;
+  };
+  for (uint32_t i = 0; i < code.size(); ++i) {
+    for (Operand operand : code[i].operands()) {
+      if (operand.is_register()) read(operand.index(), 1);
+    }
+    if (code[i].is_if()) continue;
+    if (i > 0 && code[i - 1].is_if()) read(code[i].target, 2);
+    registers_[code[i].target].last_write = i;
+  }
+  for (size_t r = 0; r < read_later; ++r) read(r, 2);
 }
 
 void Compiler::assign(const Instruction& instruction, bool guarded) {
@@ -93,9 +120,35 @@ void Compiler::assign(const Instruction& instruction, bool guarded) {
 }
 
 const Handler* Compiler::operation(const Instruction& instruction, Step& step) {
+  if (const Handler* fused = place_leaves(instruction, step)) return fused;
   const Source left = locate(instruction.a, step.a);
   const Source right = arity(instruction.op) == 2 ? locate(instruction.b, step.b) : kConstant;
   return interpreter_.operate[static_cast<uint32_t>(instruction.op)][left][right];
+}
+
+// Runs the leaves that wait for this instruction. If one can share its step, returns that step's
+// forms.
+const Handler* Compiler::place_leaves(const Instruction& instruction, Step& step) {
+  const Instruction* left = take_leaf(instruction.a);
+  const Instruction* right = arity(instruction.op) == 2 ? take_leaf(instruction.b) : nullptr;
+  if (!left && !right) return nullptr;
+  if (left && right) assign(*left, false);
+  const Instruction& leaf = right ? *right : *left;
+  const Operand other = right ? instruction.a : instruction.b;
+  if (!is_arithmetic(instruction.op) || !other.is_register() || other.index() != accumulator_) {
+    assign(leaf, false);
+    return nullptr;
+  }
+  const Source a = locate(leaf.a, step.a), b = locate(leaf.b, step.b);
+  const Leaf kind = a == kConstant   ? kConstantFeature
+                    : b == kConstant ? kFeatureConstant
+                                     : kTwoFeatures;
+  return interpreter_
+      .fuse[static_cast<uint32_t>(instruction.op)][!right][static_cast<uint32_t>(leaf.op)][kind];
+}
+
+const Instruction* Compiler::take_leaf(Operand operand) {
+  return operand.is_register() ? std::exchange(registers_[operand.index()].leaf, nullptr) : nullptr;
 }
 
 Source Compiler::locate(Operand operand, uint32_t& field, bool accumulator_is_usable) {

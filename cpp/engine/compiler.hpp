@@ -51,14 +51,18 @@ class Compiler {
 
   struct Register {
     bool written = false;
-    uint32_t last_write = kNone;  // an index into the code
-    uint32_t step = kNone;        // the step that made its value
-    Handler storing = nullptr;    // the form of that step that also stores the value
+    uint32_t last_write = kNone;        // an index into the code
+    uint32_t step = kNone;              // the step that made its value
+    Handler storing = nullptr;          // the form of that step that also stores the value
+    const Instruction* leaf = nullptr;  // makes its value, and waits for the one that reads it
   };
 
-  void translate(Code code, const Delivery& delivery);
+  void translate(Code code, const Delivery& delivery, size_t read_later);
+  void count_reads(Code code, size_t read_later);
   void assign(const Instruction& instruction, bool guarded);
   const Handler* operation(const Instruction& instruction, Step& step);
+  const Handler* place_leaves(const Instruction& instruction, Step& step);
+  const Instruction* take_leaf(Operand operand);
   Source locate(Operand operand, uint32_t& field, bool accumulator_is_usable = true);
   void keep_in_slot(uint32_t index);
   void deliver(uint32_t index, const Delivery& delivery);
@@ -67,6 +71,7 @@ class Compiler {
   const Interpreter& interpreter_ = kernel<Interpreter>();
   LiveCode live_;
   std::vector<Register> registers_;
+  std::vector<uint32_t> reads_;   // of each instruction's result
   uint32_t accumulator_ = kNone;  // the register whose value it holds
   Routine* routine_ = nullptr;
 };

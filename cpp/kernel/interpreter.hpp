@@ -23,6 +23,10 @@ struct Step {
 
 enum Source { kAccumulator, kSlot, kFeature, kConstant, kSourceCount };
 
+// A leaf is + - * or / on two features, or on a feature and a constant. It can run inside the
+// arithmetic step that reads it, which spares a jump and a store.
+enum Leaf { kFeatureConstant, kConstantFeature, kTwoFeatures, kLeafCount };
+
 // How a factor's output reaches the program's.
 enum Emit : int { kAssign, kAdd, kAddWeighted, kAddFixed, kEmitCount };
 
@@ -45,6 +49,8 @@ struct Interpreter {
   // The last index tells whether to store the result. For `if`, it tells whether to AND the result
   // with the condition so far.
   Handler operate[kOperatorCount][kSourceCount][kSourceCount][2];
+  // Joins the accumulator and a leaf: [operator][whether the leaf is on the left][its operator].
+  Handler fuse[kArithmeticCount][2][kArithmeticCount][kLeafCount][2];
   Handler keep_if_false[kSourceCount][2];  // accumulator = condition ? accumulator : a
   Handler clip;                            // accumulator = clamp(accumulator, a, b)
   Handler emit[kEmitCount][2];             // the last index tells whether to stop afterwards

@@ -82,6 +82,21 @@ void operate(PLGP_STATE) {
   PLGP_NEXT;
 }
 
+template <Op op, bool leaf_is_left, Op leaf_op, Leaf leaf, bool stored>
+void fuse(PLGP_STATE) {
+  auto a =
+      reader<leaf == kConstantFeature ? kConstant : kFeature>(step->a, features, stride, slots);
+  auto b =
+      reader<leaf == kFeatureConstant ? kConstant : kFeature>(step->b, features, stride, slots);
+  auto apply = [&](Floats& v, size_t i) PLGP_LAMBDA {
+    const Floats value = Formula<leaf_op>::of(a(v, i), b(v, i));
+    v = leaf_is_left ? Formula<op>::of(value, v) : Formula<op>::of(v, value);
+  };
+  PLGP_EACH(apply);
+  PLGP_STORE_RESULT
+  PLGP_NEXT;
+}
+
 template <Source source, bool stored>
 void keep_if_false(PLGP_STATE) {
   auto old = reader<source>(step->a, features, stride, slots);
@@ -152,6 +167,11 @@ Interpreter assemble(std::index_sequence<index...>) {
   for (size_t i = 0; i < sizeof...(index); ++i) {
     table.operate[i / 32][i / 8 % 4][i / 2 % 4][i % 2] = erased(operations[i]);
   }
+  [&]<size_t... i>(std::index_sequence<i...>) {
+    ((table.fuse[i / 48][i / 24 % 2][i / 6 % 4][i / 2 % 3][i % 2] =
+          erased(fuse<Op{i / 48}, i / 24 % 2, Op{i / 6 % 4}, Leaf(i / 2 % 3), i % 2>)),
+     ...);
+  }(std::make_index_sequence<sizeof table.fuse / sizeof(Handler)>());
   table.keep_if_false[kSlot][false] = erased(keep_if_false<kSlot, false>);
   table.keep_if_false[kSlot][true] = erased(keep_if_false<kSlot, true>);
   table.keep_if_false[kConstant][false] = erased(keep_if_false<kConstant, false>);

@@ -27,6 +27,10 @@ inline constexpr Operator kOperators[] = {
 
 inline constexpr uint32_t kOperatorCount = sizeof(kOperators) / sizeof(Operator);
 
+// + - * and / lead the table.
+inline constexpr uint32_t kArithmeticCount = static_cast<uint32_t>(Op::div) + 1;
+
+constexpr bool is_arithmetic(Op op) { return static_cast<uint32_t>(op) < kArithmeticCount; }
 constexpr int arity(Op op) { return kOperators[static_cast<uint32_t>(op)].arity; }
 
 }  // namespace plgp
