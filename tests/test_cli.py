@@ -227,6 +227,17 @@ def test_an_error_is_one_line(data, model, command, message):
     assert (data.read_bytes(), model.read_bytes()) == before
 
 
+@pytest.mark.parametrize(
+    "command", ["show {model}", "predict {model} {data}", "export {model} --to c"]
+)
+def test_using_a_model_does_not_wait_for_scikit_learn(data, model, command):
+    arguments = command.format(data=data, model=model).split()
+    traced = [sys.executable, "-X", "importtime", "-m", "plgp", *arguments]
+    imports = subprocess.run(traced, capture_output=True, text=True, check=True).stderr
+    assert "plgp.model_file" in imports
+    assert "sklearn" not in imports
+
+
 def test_a_missing_extra_is_named_before_the_search(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     (line,) = fit(data, "--report", "r.html", status=1).stderr.splitlines()

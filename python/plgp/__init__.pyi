@@ -28,3 +28,4 @@ from .search import Scores as Scores
 from .search import Search as Search
 from .search import Solution as Solution
 from .storage import load as load
+from .version import __version__ as __version__

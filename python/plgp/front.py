@@ -1,11 +1,13 @@
 """What a fitted estimator knows: its programs of each size, and which of them is in use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from .checks import check_integer
 from .model import Model
 from .preparation.inputs import Inputs
 from .preparation.targets import Target
@@ -54,6 +56,28 @@ class Front:
     def model(self) -> Model:
         """The chosen model."""
         return self._model(self.candidates[self.chosen])
+
+    def select(self, index: int) -> "Front":
+        """Return the front with another candidate chosen. A negative index counts from the end."""
+        count = len(self.candidates)
+        return replace(self, chosen=check_integer("index", index, -count, count - 1) % count)
+
+    def best_within(self, max_size: int | None) -> int:
+        """Return the position of the candidate that scores best among those up to that size."""
+        table = self.table()
+        small = table[table["size"] <= check_integer("max_size", max_size, 0)]
+        if small.empty:
+            raise ValueError(f"the smallest program of front_ has size {table['size'].min()}")
+        return small["validation_score"].fillna(small["training_score"]).fillna(-np.inf).idxmax()
+
+    def with_program(self, program: Program) -> "Front":
+        """Return the front with that program chosen, and added if it is new."""
+        candidates = list(self.candidates)
+        if program not in (candidate.program for candidate in candidates):
+            candidates.append(Candidate(program))
+            candidates.sort(key=lambda candidate: candidate.program.size)
+        chosen = [candidate.program for candidate in candidates].index(program)
+        return replace(self, candidates=tuple(candidates), chosen=chosen)
 
     def table(self) -> pd.DataFrame:
         """Return a row for each candidate."""

@@ -22,6 +22,7 @@ _LABEL_TYPES = {
     ),
 }
 _Scalar = str | bool | int | float
+_PLAIN = {*get_args(_Scalar), NoneType}
 
 
 @cache
@@ -29,12 +30,17 @@ def _fields(kind: type) -> dict[str, Any]:
     return get_type_hints(kind)
 
 
+@cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
+
+
 def to_json(value: Any) -> Any:
     """Return a value as lists, dicts and scalars. A dataclass names its class under "type"."""
     if value is None or isinstance(value, _Scalar):
         return value
     if isinstance(value, tuple):
-        return list(map(to_json, value))
+        return list(value) if {*map(type, value)} <= _PLAIN else list(map(to_json, value))
     if isinstance(value, Program):
         return str(value).split("\n")
     if isinstance(value, np.ndarray):
@@ -63,10 +69,12 @@ def from_json(kind: Any, value: Any, place: str) -> Any:
         return float(value)
     if kind in (str, bool, int, NoneType, dict, list) and type(value) is kind:
         return value
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin, arguments = _parts(kind)
     if origin is Literal and value in arguments:
         return value
     if origin is tuple and isinstance(value, list):
+        if _are_already(arguments[0], value):  # wide tables have many thousands of numbers
+            return tuple(value)
         return tuple(from_json(arguments[0], item, f"{place}[{i}]") for i, item in enumerate(value))
     if origin in (UnionType, Union):
         name = value.get("type") if isinstance(value, dict) else type(value).__name__.lower()
@@ -80,6 +88,14 @@ def from_json(kind: Any, value: Any, place: str) -> Any:
         if isinstance(kind, type) and dataclasses.is_dataclass(kind):
             return _record_from_json(kind, value, place)
     raise ValueError(f"{place} has the wrong type or value")
+
+
+def _are_already(kind: Any, values: list[Any]) -> bool:
+    """Return whether `from_json` would leave each value as it is."""
+    types = {*map(type, values)}
+    if not types <= _PLAIN & {kind, *_parts(kind)[1]}:
+        return False
+    return float not in types or all(math.isfinite(v) for v in values if type(v) is float)
 
 
 def _record_from_json(kind: type, value: dict[str, Any], place: str) -> Any:

@@ -13,6 +13,16 @@ def live_length(length: int, registers: int, outputs: int) -> float:
     return min(0.75 * length, 2.0 * (registers + outputs))
 
 
+def factor_cost(length: float, outputs: int) -> float:
+    """Return the cost of running a factor, and of adding its results to a sum."""
+    return length + min(length, outputs)
+
+
+def scoring_cost(outputs: int) -> float:
+    """Return the cost of the loss."""
+    return 1.5 * outputs
+
+
 def trace_saving(points: int) -> float:
     """Return the share of a run that evenly spaced points save, for a uniform change point."""
     return points / (2 * (points + 1))
@@ -35,19 +45,27 @@ def trace_pays(length: float, registers: int, rows: int) -> bool:
     return saved > 2 * COLUMN_COST * (registers + 1) + planning
 
 
+def basic_speedup(factors: int, length: float, outputs: int) -> float:
+    """Return how many times faster basic caching is than none.
+
+    A child runs one factor, and fetches the outputs of every factor.
+    """
+    factor, scoring = factor_cost(length, outputs), scoring_cost(outputs)
+    return (factors * factor + scoring) / (factor + factors * outputs * COLUMN_COST + scoring)
+
+
 def difference_speedup(factors: int, length: float, outputs: int) -> float:
     """Return how many times faster difference caching is than none.
 
     A child runs two factors, and so does each parent, of which there are about half as many.
     """
-    factor = length + min(length, outputs)
-    scoring = 1.5 * outputs
+    factor, scoring = factor_cost(length, outputs), scoring_cost(outputs)
     return (factors * factor + scoring) / (3 * factor + scoring + (1 + COLUMN_COST) * outputs)
 
 
 def storing_sums_pays(factors: int, length: float, outputs: int) -> bool:
     """Return whether a parent's sum is worth fresh memory, even if it is used only once."""
-    return factors * (length + min(length, outputs)) > FRESH_COLUMN_COST * outputs
+    return factors * factor_cost(length, outputs) > FRESH_COLUMN_COST * outputs
 
 
 def unstored_difference_speedup(factors: int) -> float:

@@ -1,5 +1,6 @@
 """The cost model of the factor cache, in the units of `plgp.algorithms.costs`."""
 
+from ..problem import Problem
 from . import costs
 from .bs import BSPLGP
 from .coevolution.subpopulations import CooperativeAlgorithm
@@ -10,16 +11,14 @@ ADDITION_COST = 0.5
 CHANGED_SHARE = 1 / 3
 
 
-def factor_speedup(algorithm: CooperativeAlgorithm, registers: int, outputs: int) -> float:
+def factor_speedup(algorithm: CooperativeAlgorithm, problem: Problem) -> float:
     """Return how many times faster the factor cache scores blueprints than no cache.
 
     Factors are taken to be full-grown. Breeding, ordering and the swarm are left out.
     """
     slots, members = algorithm.factors, algorithm.subpopulation
-    length: float = algorithm.length
-    if algorithm.remove_dead_code:
-        length = costs.live_length(algorithm.length, registers, outputs)
-    columns, scoring = min(length, outputs), 1.5 * outputs
+    length, outputs = algorithm.running_length(problem), problem.outputs
+    columns, scoring = min(length, outputs), costs.scoring_cost(outputs)
     blueprints, summed = algorithm.population, slots
     if isinstance(algorithm, BSPLGP):
         blueprints *= algorithm.iterations + 1
@@ -29,4 +28,4 @@ def factor_speedup(algorithm: CooperativeAlgorithm, registers: int, outputs: int
     run_share = CHANGED_SHARE if algorithm.remove_dead_code else 1
     child = run_share * length + CHANGED_SHARE * (1 + costs.COLUMN_COST) * columns
     cached = children * child + summed * columns * ADDITION_COST + scoring
-    return (slots * (length + columns) + scoring) / cached
+    return (slots * costs.factor_cost(length, outputs) + scoring) / cached

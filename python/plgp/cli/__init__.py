@@ -44,12 +44,10 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from importlib import metadata
-
         from .._core import INSTRUCTION_SET
+        from ..version import __version__
 
-        version = next((found.version for found in metadata.distributions(name="plgp")), "source")
-        write([f"plgp {version} (instruction set: {INSTRUCTION_SET})\n"])
+        write([f"plgp {__version__} (instruction set: {INSTRUCTION_SET})\n"])
         context.exit()
 
 

@@ -3,7 +3,7 @@
 import click
 
 from .console import check_output, write
-from .options import load_model, model_options, output_option
+from .options import load_front, model_options, output_option
 
 
 @click.command()
@@ -19,5 +19,7 @@ from .options import load_model, model_options, output_option
 def export(model: str, max_size: int | None, language: str, output: str | None) -> None:
     """Translate a saved model into Python, C, LaTeX or a graph."""
     check_output(output, model)
-    text = load_model(model, max_size).export(language)
+    from ..export import export as translate
+
+    text = translate(load_front(model, max_size).model, language)
     write([text.removesuffix("\n"), "\n"], output)

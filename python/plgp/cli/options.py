@@ -14,7 +14,7 @@ import click
 from .console import say
 
 if TYPE_CHECKING:
-    from ..estimators import PLGPClassifier, PLGPRegressor
+    from ..front import Front
     from ..tables import Table
 
 Command = Callable[..., None]
@@ -32,7 +32,7 @@ file_options = _all(
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
 )
 
-#: Adds the arguments of `load_model`.
+#: Adds the arguments of `load_front`.
 model_options = _all(
     click.argument("model"),
     click.option(
@@ -48,11 +48,12 @@ output_option = click.option(
 )
 
 
-def load_model(model: str, max_size: int | None) -> PLGPClassifier | PLGPRegressor:
-    """Load a model, with the program of its front that was asked for."""
-    from ..storage import load
+def load_front(model: str, max_size: int | None) -> Front:
+    """Load a model's programs, and choose among them. An estimator would be slow to import."""
+    from .. import model_file
 
-    return load(model) if max_size is None else load(model).select(max_size=max_size)
+    front = model_file.read(model).front
+    return front if max_size is None else front.select(front.best_within(max_size))
 
 
 @dataclass(frozen=True)

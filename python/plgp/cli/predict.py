@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import check_output, say, write
-from .options import file_options, load_model, model_options, output_option
+from .options import file_options, load_front, model_options, output_option
 
 if TYPE_CHECKING:
-    from ..estimators import PLGPClassifier, PLGPRegressor
+    from ..model import Model
     from ..tables import FileOptions
 
 
@@ -42,16 +42,17 @@ def predict(
     name, and others are ignored. The rows stay in order, and need not fit in memory.
     """
     check_output(output, model, data)
+    from ..preparation.targets import Classes
     from ..tables import FileOptions
 
-    estimator = load_model(model, max_size)
-    if probabilities and not hasattr(estimator, "classes_"):
+    chosen = load_front(model, max_size).model
+    if probabilities and not isinstance(chosen.target, Classes):
         raise click.UsageError(f"--probabilities needs a classifier, but {model} is a regressor")
-    write(_predictions(estimator, data, FileOptions(**reading), keep, probabilities), output)
+    write(_predictions(chosen, data, FileOptions(**reading), keep, probabilities), output)
 
 
 def _predictions(
-    estimator: PLGPClassifier | PLGPRegressor,
+    model: Model,
     data: str,
     options: FileOptions,
     keep: tuple[str, ...],
@@ -62,7 +63,7 @@ def _predictions(
     from ..preparation.targets import Classes
     from ..tables import csv_text, read_batches
 
-    columns, target = estimator.model_.inputs.columns, estimator.model_.target
+    columns, target = model.inputs.columns, model.target
     names = [*keep, *([target.name] if isinstance(target, Classes) else target.names)]
     names += [f"P({label})" for label in target.names if probabilities]
     # The header waits for the first rows, so that a file that does not suit gives no output.
@@ -71,14 +72,16 @@ def _predictions(
         data, columns, lambda note: say(f"Note: {note}"), copied=keep, options=options
     )
     for X, copies in batches:
-        if not hasattr(estimator, "feature_names_in_"):
-            X.columns = range(len(columns))
         # A part at a time, as the probabilities of many classes can far outgrow the input.
         step = max(2**18 // len(names), 1)
         for rows in (slice(first, first + step) for first in range(0, len(X), step)):
             parts = [] if copies.empty else [copies[rows].reset_index(drop=True)]
-            parts += [estimator.predict(X[rows])]
-            parts += [estimator.predict_proba(X[rows])] if probabilities else []
+            outputs = model.run(model.read(X[rows]), n_jobs=-1)
+            if isinstance(target, Classes):
+                parts.append(target.labels[outputs.argmax(axis=1)])
+                parts += [target.probabilities(outputs)] if probabilities else []
+            else:
+                parts.append(outputs)
             yield header + csv_text(pd.concat(map(pd.DataFrame, parts), axis=1), header=False)
             header = ""
     yield header

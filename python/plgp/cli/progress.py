@@ -6,7 +6,7 @@ import sys
 from tqdm import tqdm
 
 from ..estimators.base import PLGPEstimator
-from ..estimators.training import DEFAULT_GENERATIONS
+from ..estimators.training import choose_algorithm, generation_limit
 from ..run import Progress
 from .console import say
 
@@ -16,10 +16,8 @@ class ProgressDisplay:
 
     def __init__(self, model: PLGPEstimator, classifies: bool) -> None:
         self.classifies = classifies
-        self.generations, self.seconds = model.generations, model.time_limit
-        ends_by_itself = getattr(model.algorithm, "ends_by_itself", True)
-        if self.generations is None and self.seconds is None and not ends_by_itself:
-            self.generations = DEFAULT_GENERATIONS
+        algorithm, self.seconds = choose_algorithm(model.algorithm, None), model.time_limit
+        self.generations = generation_limit(algorithm, model.generations, self.seconds)
         self.latest: Progress | None = None
         self.next_line = 0.0
         self.bar = None

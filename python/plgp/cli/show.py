@@ -3,7 +3,7 @@
 import click
 
 from .console import write
-from .options import load_model, model_options
+from .options import load_front, model_options
 
 
 @click.command()
@@ -14,13 +14,16 @@ def show(model: str, max_size: int | None, front: bool, columns: bool) -> None:
     """Print a saved model's program."""
     import pandas as pd
 
+    from ..display import as_text
     from ..model import quoted
+    from ..preparation.targets import Classes
 
-    estimator = load_model(model, max_size)
-    tables = [estimator.front_] if front else []
+    programs = load_front(model, max_size)
+    tables = [programs.table()] if front else []
     if columns:
-        inputs = estimator.model_.inputs.columns
+        inputs = programs.inputs.columns
         table = pd.DataFrame({"column": quoted(item.name), "kind": item.kind} for item in inputs)
-        tables.append(table.assign(importance=estimator.feature_importances_))
+        tables.append(table.assign(importance=programs.model.importances))
     texts = [table.to_string(index=False, float_format="%.4f", na_rep="") for table in tables]
-    write(["\n\n".join(texts) or str(estimator), "\n"])
+    kind = "PLGPClassifier" if isinstance(programs.target, Classes) else "PLGPRegressor"
+    write(["\n\n".join(texts) or as_text(kind, programs), "\n"])

@@ -13,21 +13,22 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import validate_data
 
-from .. import model_file
+from .. import display, model_file
 from ..arrays import Floats
-from ..checks import check_choice, check_flag, check_integer, check_number
+from ..checks import check_choice, check_flag, check_number
 from ..evolution import Callback, evolve
 from ..export import export, to_sympy
 from ..files import StrPath
-from ..front import Candidate, Front
+from ..front import Front
 from ..model import Model
 from ..preparation.columns import Table, as_table, column_names
 from ..preparation.inputs import Inputs, fit_inputs
-from ..preparation.targets import Target, signals
+from ..preparation.outcomes import signals
+from ..preparation.targets import Target
 from ..problem import Problem, relative_weights
 from ..program import Program
 from ..search import Algorithm
-from . import display, training
+from . import training
 from .parameters import parameters_to_json
 from .training import Task
 
@@ -264,12 +265,7 @@ class PLGPEstimator(BaseEstimator):
         front = self._fitted_front()
         if not isinstance(program, Program):
             raise TypeError("program_ must be a Program; Program.parse reads text")
-        candidates = list(front.candidates)
-        if program not in (candidate.program for candidate in candidates):
-            candidates.append(Candidate(program))
-            candidates.sort(key=lambda candidate: candidate.program.size)
-        chosen = [candidate.program for candidate in candidates].index(program)
-        self._front = dataclasses.replace(front, candidates=tuple(candidates), chosen=chosen)
+        self._front = front.with_program(program)
 
     @property
     def size_(self) -> int:
@@ -305,18 +301,9 @@ class PLGPEstimator(BaseEstimator):
         self
         """
         front = self._fitted_front()
-        count = len(front.candidates)
         if (index is None) == (max_size is None):
             raise TypeError("select takes either a row of front_ or max_size")
-        if index is None:
-            table = front.table()
-            small = table[table["size"] <= check_integer("max_size", max_size, 0)]
-            if small.empty:
-                raise ValueError(f"the smallest program of front_ has size {table['size'].min()}")
-            scores = small["validation_score"].fillna(small["training_score"])
-            index = scores.fillna(-np.inf).idxmax()
-        chosen = check_integer("index", index, -count, count - 1) % count
-        self._front = dataclasses.replace(front, chosen=chosen)
+        self._front = front.select(front.best_within(max_size) if index is None else index)
         return self
 
     def save(self, path: StrPath) -> None:

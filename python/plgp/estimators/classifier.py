@@ -11,7 +11,8 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from ..arrays import Floats
 from ..checks import check_choice, check_number
-from ..preparation.targets import Classes, read_classes
+from ..preparation.outcomes import read_classes
+from ..preparation.targets import Classes
 from ..problem import Classification, Problem, relative_weights
 from ..program import Program
 from ..search import Algorithm

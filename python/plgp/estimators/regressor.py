@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from ..arrays import Floats
-from ..preparation.targets import Quantities, fit_quantities, read_quantities
+from ..preparation.outcomes import fit_quantities, read_quantities
+from ..preparation.targets import Quantities
 from ..problem import Regression
 from .base import PLGPEstimator
 from .training import Task, check_rows

@@ -20,7 +20,7 @@ from ..problem import Problem
 from ..run import Run
 from ..search import Algorithm
 
-DEFAULT_GENERATIONS = 200
+_DEFAULT_GENERATIONS = 200
 _VALIDATION_SHARE = 0.2
 #: With fewer rows, those held out would be missed, and too few to choose by.
 _FEWEST_ROWS_TO_SPLIT = 100
@@ -81,15 +81,22 @@ def choose_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
+def generation_limit(algorithm: Algorithm, given: int | None, *others: float | None) -> int | None:
+    """Return the limit that was given, or a default if no other limit would end the run."""
+    is_limited = algorithm.ends_by_itself or any(limit is not None for limit in (given, *others))
+    return given if is_limited else _DEFAULT_GENERATIONS
+
+
 def limits(
     algorithm: Algorithm, generations: int | None, time_limit: float | None, started: float
 ) -> dict[str, Any]:
     """Return the limits for `evolve`. The time since `started` has been used up."""
     if time_limit is not None:
         time_limit = max(time_limit - (time.perf_counter() - started), 0)
-    elif generations is None and not algorithm.ends_by_itself:
-        generations = DEFAULT_GENERATIONS
-    return {"generations": generations, "time_limit": time_limit}
+    return {
+        "generations": generation_limit(algorithm, generations, time_limit),
+        "time_limit": time_limit,
+    }
 
 
 def candidates_of(run: Run, baseline: float) -> tuple[tuple[Candidate, ...], int]:

@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..checks import check_flag, check_integer, check_number
-from ..estimators.training import DEFAULT_GENERATIONS, choose_algorithm
+from ..estimators.training import choose_algorithm, generation_limit
 from ..files import StrPath
 from ..search import Algorithm
 from .data import Data
@@ -98,12 +98,11 @@ def compare(
         raise ValueError("n_jobs must not be 0: give a number of workers, or -1 for every core")
     data = Data.read(X, y, task, test_size)
 
-    unlimited = generations is None and evaluations is None and time_limit is None
     trials = {
         (name, run): Trial(
             algorithm,
             seed + run,
-            DEFAULT_GENERATIONS if unlimited and not algorithm.ends_by_itself else generations,
+            generation_limit(algorithm, generations, evaluations, time_limit),
             evaluations,
             time_limit,
             standardize and not algorithm.standardizes,

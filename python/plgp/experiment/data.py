@@ -19,14 +19,8 @@ from ..model import Model
 from ..preparation.columns import Table, as_table, find_columns, read_columns
 from ..preparation.features import Encoder
 from ..preparation.inputs import fit_inputs
-from ..preparation.targets import (
-    Classes,
-    Target,
-    fit_quantities,
-    read_classes,
-    read_quantities,
-    signals,
-)
+from ..preparation.outcomes import fit_quantities, read_classes, read_quantities, signals
+from ..preparation.targets import Classes, Target
 from ..problem import Classification, Regression
 from ..program import Program
 from ..run import Run

@@ -8,7 +8,7 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from .data import Data
-from .trial import Failure, Record, Trial, one_thread
+from .trial import Failure, Record, Trial
 
 Outcomes = Generator[tuple[int, Record | Failure], None, None]
 
@@ -39,8 +39,7 @@ def dispatch(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Out
 
 def _on_workers(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Outcomes:
     parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    with one_thread():  # here too, or threads would lift the limit for each other
-        yield from parallel(joblib.delayed(_attempt)(*item, data) for item in trials.items())
+    yield from parallel(joblib.delayed(_attempt)(*item, data) for item in trials.items())
 
 
 def _attempt(key: int, trial: Trial, data: Data) -> tuple[int, Record | Failure]:

@@ -1,7 +1,7 @@
 """What a claim is measured with: its sizes, its data and the runs that claims share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +67,10 @@ class Lab:
         """The thesis's tables, the digits first. A quick run has only the first."""
         tables = thesis_tables(self.data, self.table_names, self.note)
         return self.pick(tables, tables[:1])
+
+    def alone(self) -> "Lab":
+        """Return the lab for timings: one run at a time, and none that was made under load."""
+        return replace(self, n_jobs=1, folder=self.folder / "timed")
 
     def compare(
         self, algorithms: Mapping[str, Algorithm], table: Table, **budget: Any

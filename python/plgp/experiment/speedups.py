@@ -1,14 +1,10 @@
 """Times caches against no cache, over whole runs."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
-
-import pandas as pd
 
 from ..arrays import Floats
 from ..search import Algorithm
-from .figures import band
 from .lab import Lab
 from .sources import Table
 
@@ -30,8 +26,7 @@ def time_caches(
     lab: Lab, table: Table, uncached: Algorithm, cached: Mapping[str, Algorithm], generations: int
 ) -> dict[str, Speedup]:
     """Run all in turns on one core, and check that each cache evolves the same programs."""
-    alone = replace(lab, n_jobs=1, folder=lab.folder / "timed")  # shares no run made under load
-    result = alone.compare({_UNCACHED: uncached, **cached}, table, generations=generations)
+    result = lab.alone().compare({_UNCACHED: uncached, **cached}, table, generations=generations)
     for (name, run), program in result.programs.items():
         if program != result.programs[_UNCACHED, run]:
             raise RuntimeError(f"the cache {name!r} changed the result of run {run}")
@@ -44,8 +39,3 @@ def time_caches(
         name: Speedup(*((cost[_UNCACHED] / cost[name]).to_numpy() for cost in costs))
         for name in cached
     }
-
-
-def speedup_line(speedups: Mapping[int, Speedup]) -> pd.DataFrame:
-    """Return the gain in time at each value of a setting, for `figures.draw_bands`."""
-    return band({value: speedup.time for value, speedup in speedups.items()})

@@ -3,19 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ..files import StrPath, atomic_file
+from ..version import __version__
 
 FORMAT = 1
-
-
-@cache
-def _version() -> str:
-    return next((found.version for found in metadata.distributions(name="plgp")), "source")
 
 
 class Store:
@@ -49,4 +43,4 @@ def _digest(value: Any) -> str:
 
 
 def _file_name(identity: Mapping[str, str]) -> str:
-    return f"{_digest([FORMAT, _version(), identity])}.json"
+    return f"{_digest([FORMAT, __version__, identity])}.json"

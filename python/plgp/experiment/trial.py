@@ -4,12 +4,11 @@ import dataclasses
 import time
 import traceback
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from ..blas import one_blas_thread
 from ..checkpoint import describe
 from ..evolution import evolve
 from ..program import Program
@@ -55,7 +54,7 @@ class Trial:
     def attempt(self, data: Data) -> Record | Failure:
         """Run on one thread, and return an error as a value so that other trials go on."""
         try:
-            with one_thread():
+            with one_blas_thread():
                 return self._run(data)
         except Exception as error:
             return Failure.of(error)
@@ -96,13 +95,3 @@ class Trial:
             "program": str(run.best),
             "history": history | {"train": curves[:, 0].tolist(), "test": curves[:, 1].tolist()},
         }
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()  # finding the libraries takes milliseconds
-
-
-def one_thread() -> Any:
-    """Return a context that holds BLAS and OpenMP to one thread."""
-    return _thread_pools().limit(limits=1)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
-from sklearn.utils import check_array
 
 from ..arrays import Floats
 
@@ -79,6 +78,8 @@ def as_table(X: Any) -> Table:
         if 0 in X.shape:
             raise ValueError(f"X has no {'columns' if len(X) else 'rows'}: its shape is {X.shape}")
         return X
+    from sklearn.utils import check_array  # slow to import
+
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")

@@ -2,16 +2,16 @@
 
 import math
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 
 import numpy as np
 
+from ...blas import one_blas_thread
 from ...program import Program
 from ...search import Context, Scores, Search, Solution, State
 from . import formulas, growth, saving
-from .blas import quiet_algebra
 from .empirical import EmpiricalSearch, Entry
 from .holdout import Holdout
 from .polish import Formula, polished, variance
@@ -48,7 +48,7 @@ class FittedSearch(Search):
         problem = context.problem
         per_row = 1e-8 * (min(problem.features, 128) + 64) * (problem.outputs + 16)
         most_rows = min(150 * max_size, limit / per_row)
-        with quiet_algebra():
+        with _quiet_algebra():
             self.holdout = holdout = Holdout(problem, self.initial, most_rows, rng, context.workers)
             work = _growth_work(holdout) * self.budget
             self.empirical = EmpiricalSearch(
@@ -71,7 +71,7 @@ class FittedSearch(Search):
             self.context.workers.set_time_limit(0)
             self.context.workers.check()
         rng = np.random.default_rng(self.context.key(generation, "round"))
-        with quiet_algebra():
+        with _quiet_algebra():
             if generation == 0:
                 self._begin()
             elif self.formulas and self._formulas_are_due(self.formulas):
@@ -137,7 +137,7 @@ class FittedSearch(Search):
     def conclude(self, best: Solution) -> tuple[Solution, tuple[Solution, ...]]:
         """Refit the chosen model with the held-out rows too, and return it with the front."""
         choice, context = self._choice(), self.context
-        with quiet_algebra():
+        with _quiet_algebra():
             best = self._refitted(choice) if self.holdout.holds_out else self._solution(choice)
         fitness = context.problem.fitness(best.program, context.workers.threads)[0]
         best = best._replace(fitness=float(fitness))
@@ -177,6 +177,12 @@ class FittedSearch(Search):
         self.empirical.resume_from(parts.pop("growing"))
         for part, fields in parts.items():
             vars(getattr(self, part)).update(fields)
+
+
+@contextmanager
+def _quiet_algebra() -> Iterator[None]:
+    with one_blas_thread(), np.errstate(all="ignore"):  # candidates that blow up are expected
+        yield
 
 
 def _solution(holdout: Holdout, model: Entry | Formula) -> Solution:

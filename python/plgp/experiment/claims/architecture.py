@@ -1,17 +1,13 @@
 """PLGP against LGP: program sizes, topologies and the kind of crossover."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-import pandas as pd
+from functools import partial
 
 from ...algorithms.lgp import LGP
 from ...algorithms.plgp import PLGP
 from ...search import Algorithm
-from ..figures import panels
+from ..duels import Duel, draw_duels, duel_table
 from ..lab import Lab
-from ..markup import interval_text, p_text
-from ..statistics import holm
 from . import Finding, claim
 
 GENERATIONS = 200
@@ -47,35 +43,13 @@ def crossover(lab: Lab) -> Finding:
     return _duels(lab, [{kind: PLGP(crossover=kind) for kind in ("free", "constrained")}])
 
 
-def _duels(lab: Lab, duels: Sequence[Mapping[str, Algorithm]]) -> Finding:
+def _duels(lab: Lab, pairs: Sequence[Mapping[str, Algorithm]]) -> Finding:
     """Test the second algorithm of each pair against the first, on every table."""
-    algorithms = {name: algorithm for duel in duels for name, algorithm in duel.items()}
-    pairs = [(challenger, baseline) for baseline, challenger in duels]
+    algorithms = {name: algorithm for pair in pairs for name, algorithm in pair.items()}
     generations = lab.generations(GENERATIONS)
-    results = {t.name: lab.compare(algorithms, t, generations=generations) for t in lab.tables}
-    rows = []
-    for table, result in results.items():
-        summary = result.summary()
-        accuracy = summary["test"].combine(summary["test_high"], interval_text)
-        on_train = result.tests("train", pairs).itertuples()
-        for test, train in zip(result.tests("test", pairs).itertuples(), on_train, strict=True):
-            rows.append(
-                {
-                    "table": table,
-                    "A against B": f"{test.first} against {test.second}",
-                    "A": accuracy[test.first],
-                    "B": accuracy[test.second],
-                    "A - B": interval_text(test.difference, test.high),
-                    "p (Holm)": test.p,
-                    "A - B in training": interval_text(train.difference, train.high),
-                }
-            )
-    frame = pd.DataFrame(rows)
-    frame["p (Holm)"] = list(map(p_text, holm(frame["p (Holm)"])))
-
-    def draw(figure: Any) -> None:
-        for axes, result in zip(panels(figure, list(results)), results.values(), strict=True):
-            result.plot(ax=axes)
-
+    duels = []
+    for table in lab.tables:
+        result = lab.compare(algorithms, table, generations=generations)
+        duels += [Duel(table.name, result, second, first) for first, second in pairs]
     caption = f"Test accuracy after {generations} generations, over {lab.runs()} runs"
-    return Finding({caption: frame}, draw)
+    return Finding({caption: duel_table(duels)}, partial(draw_duels, duels))

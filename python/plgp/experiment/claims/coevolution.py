@@ -2,45 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import pandas as pd
+from functools import partial
+from itertools import chain
+from typing import Any
 
 from ...algorithms.bs import BSPLGP
 from ...algorithms.cc import CCPLGP
 from ...algorithms.hybrid import HybridPLGP
 from ...algorithms.plgp import PLGP
 from ...search import Algorithm
-from ..figures import draw_bands, panels
+from ..duels import Duel, draw_duels, duel_table
 from ..lab import Lab
-from ..markup import interval_text, mean_text, p_text
 from ..results import Comparison
 from ..sources import Table
-from ..statistics import holm, paired_test
 from . import Finding, claim
 
-EARLY, LATE = 25, 150
+#: Generations. The last is the length of a run in the later papers of the thesis's group.
+EARLY, LATE, LAST = 25, 150, 400
 #: Most rows to train on. All the others are test rows.
 TRAINING_ROWS = 1024
 #: The budget at equal cost, unless some run makes fewer.
 EVALUATIONS = 45_000
 SECONDS = 0.5
 CHANGEOVERS = (10, 50, 100)
-MEASURES = ("test", "train")
-
-
-#: For each algorithm, the comparison that holds its runs. Run i of each has the same split.
-Results = dict[str, Comparison]
-
-
-class Duel(NamedTuple):
-    """Two algorithms, and the point of their runs at which to judge them."""
-
-    where: str
-    result: Results
-    first: str
-    second: str
-    at: dict[str, Any]
 
 
 @claim("coevolution")
@@ -62,9 +46,11 @@ def coevolution(lab: Lab) -> Finding:
     }
     hybrids['Hybrid at "auto"'] = HybridPLGP(**shape, changeover="auto")
     rivals = {"PLGP": PLGP(**shape), "published CC": CCPLGP.published(**shape)}
-    where, result = _where(lab.tables[0], shape), _compare(lab, rivals | hybrids, lab.tables[0])
-    variants = [Duel(where, result, "published CC", "PLGP", at) for at in (early, late)]
-    variants += [Duel(where, result, name, "PLGP", late) for name in hybrids]
+    table, last = lab.tables[0], {"generation": lab.generations(LAST)}
+    where, result = _where(table, shape), _compare(lab, rivals | hybrids, table, LAST)
+    variants = [Duel(where, result, "published CC", "PLGP", at) for at in (early, late, last)]
+    variants += [Duel(where, result, name, "PLGP", at) for at in (late, last) for name in hybrids]
+    variants += [Duel(where, result, name, "published CC", last) for name in hybrids]
     return _finding(lab, {"Default settings": ours, "Other variants": variants})
 
 
@@ -76,7 +62,7 @@ def blueprint_search(lab: Lab) -> Finding:
     results = _on_every_table(lab, {"PLGP": PLGP, "CC": CCPLGP, "BS": BSPLGP})
     ours = [
         Duel(where, result, "BS", rival, at)
-        for at in (late, {"evaluations": _affordable(*results.values())})
+        for at in (late, _equal_cost(*results.values()))
         for rival in ("PLGP", "CC")
         for where, result in results.items()
     ]
@@ -94,22 +80,21 @@ def blueprint_search(lab: Lab) -> Finding:
         ),
     }
     result = _compare(lab, controls, table)
-    equal_cost = {"evaluations": _affordable(result)}
+    equal_cost = _equal_cost(result)
     pairs = [("BS", "shuffled BS"), ("BS", "sparse PLGP"), ("dense BS", "PLGP")]
     causes = [Duel(where, result, *pair, at) for pair in pairs for at in (late, equal_cost)]
 
-    # The published variant scores ten times as many blueprints per generation, so it stops early.
     published = {
         "published BS": BSPLGP.published(**shape),
+        "PLGP": PLGP(**shape),
+        "published CC": CCPLGP.published(**shape),
         "shuffled published BS": BSPLGP.published(**shape, ordering="shuffled"),
     }
-    rivals = {"PLGP": PLGP(**shape), "published CC": CCPLGP.published(**shape)}
-    result = _compare(lab, published, table, early["generation"]) | _compare(lab, rivals, table)
-    equal_cost = {"evaluations": _affordable(result)}
+    result = _compare(lab, published, table)
     as_published = [
         Duel(where, result, "published BS", rival, at)
-        for at in (early, equal_cost)
-        for rival in [*rivals, "shuffled published BS"]
+        for at in (early, late, _equal_cost(result))
+        for rival in list(published)[1:]
     ]
     return _finding(lab, {"Default settings": ours, "Controls": causes, "Published": as_published})
 
@@ -117,15 +102,13 @@ def blueprint_search(lab: Lab) -> Finding:
 @claim("blueprint-time")
 def blueprint_time(lab: Lab) -> Finding:
     """Blueprint Search beats cached PLGP in equal time (our claim, not the thesis's)."""
-    alone = replace(lab, n_jobs=1, folder=lab.folder / "timed")  # shares no run made under load
     shape, seconds = _shapes(lab)[-1], lab.pick(SECONDS, 0.05)
     algorithms = {"PLGP": PLGP(**shape), "BS": BSPLGP(**shape)}
     duels = []
     for table in lab.tables:
-        result = alone.compare(algorithms, table, time_limit=seconds, test_size=_test_size(table))
-        duels.append(
-            Duel(_where(table, shape), dict.fromkeys(algorithms, result), "BS", "PLGP", {})
-        )
+        budget = {"time_limit": seconds, "test_size": _test_size(table)}
+        result = lab.alone().compare(algorithms, table, **budget)
+        duels.append(Duel(_where(table, shape), result, "BS", "PLGP"))
     return _finding(lab, {f"After {seconds} seconds": duels}, against="seconds")
 
 
@@ -142,14 +125,13 @@ def _test_size(table: Table) -> float:
 
 
 def _compare(
-    lab: Lab, algorithms: Mapping[str, Algorithm], table: Table, generations: int | None = None
-) -> Results:
-    generations = generations or lab.generations(LATE)
-    result = lab.compare(algorithms, table, generations=generations, test_size=_test_size(table))
-    return dict.fromkeys(algorithms, result)
+    lab: Lab, algorithms: Mapping[str, Algorithm], table: Table, generations: int = LATE
+) -> Comparison:
+    budget = {"generations": lab.generations(generations), "test_size": _test_size(table)}
+    return lab.compare(algorithms, table, **budget)
 
 
-def _on_every_table(lab: Lab, kinds: Mapping[str, type[Algorithm]]) -> dict[str, Results]:
+def _on_every_table(lab: Lab, kinds: Mapping[str, type[Algorithm]]) -> dict[str, Comparison]:
     return {
         _where(table, shape): _compare(lab, {n: kind(**shape) for n, kind in kinds.items()}, table)
         for shape in _shapes(lab)
@@ -157,53 +139,14 @@ def _on_every_table(lab: Lab, kinds: Mapping[str, type[Algorithm]]) -> dict[str,
     }
 
 
-def _affordable(*all_results: Results) -> int:
+def _equal_cost(*results: Comparison) -> dict[str, int]:
     """Return evaluations that every run reached, but enough for every run's first generation."""
-    histories = [result.histories for results in all_results for result in results.values()]
-    counts = [runs.groupby(["algorithm", "run"])["evaluations"] for runs in histories]
+    counts = [result.histories.groupby(["algorithm", "run"])["evaluations"] for result in results]
     reached = min(EVALUATIONS, *(count.last().min() for count in counts))
-    return int(max(reached, *(count.first().max() for count in counts)))
-
-
-def _scores(duel: Duel, name: str) -> pd.DataFrame:
-    result = duel.result[name]
-    runs = result.at(**duel.at) if duel.at else result.runs
-    return runs[runs["algorithm"] == name].set_index("run")
-
-
-def _table(duels: Sequence[Duel]) -> pd.DataFrame:
-    rows = []
-    for duel in duels:
-        a, b = _scores(duel, duel.first).align(_scores(duel, duel.second), "inner", axis=0)
-        test, train = (paired_test(a[m].to_numpy(), b[m].to_numpy(), 0.95) for m in MEASURES)
-        rows.append(
-            {
-                "table": duel.where,
-                "A against B": f"{duel.first} against {duel.second}",
-                "at": "".join(f"{clock} {limit:,}" for clock, limit in duel.at.items())
-                or "the end",
-                "A": mean_text(a["test"]),
-                "B": mean_text(b["test"]),
-                "A - B": interval_text(test["difference"], test["high"]),
-                "p (Holm)": test["p"],
-                "A - B in training": interval_text(train["difference"], train["high"]),
-            }
-        )
-    frame = pd.DataFrame(rows)
-    return frame.assign(**{"p (Holm)": list(map(p_text, holm(frame["p (Holm)"])))})
+    return {"evaluations": int(max(reached, *(count.first().max() for count in counts)))}
 
 
 def _finding(lab: Lab, parts: Mapping[str, Sequence[Duel]], against: str = "generation") -> Finding:
-    results = {id(duel.result): duel for duels in parts.values() for duel in duels}.values()
-
-    def draw(figure: Any) -> None:
-        titles = [duel.where for duel in results]
-        for axes, duel in zip(panels(figure, titles), results, strict=True):
-            curves = {
-                name: runs.curves("test", against)[name] for name, runs in duel.result.items()
-            }
-            draw_bands(axes, curves)
-            axes.set(xlabel=against, ylabel="test accuracy")
-
     sizes = f"test accuracy over {lab.runs()} runs, on at most {TRAINING_ROWS:,} training rows"
-    return Finding({f"{title}: {sizes}": _table(duels) for title, duels in parts.items()}, draw)
+    tables = {f"{title}: {sizes}": duel_table(duels) for title, duels in parts.items()}
+    return Finding(tables, partial(draw_duels, list(chain(*parts.values())), against=against))

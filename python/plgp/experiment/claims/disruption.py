@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..data import Data, Split
 from ..figures import band, draw_bands, label_values, panels
 from ..lab import Lab
 from ..markup import mean_text
+from ..sources import Table
 from . import Finding, claim
 from .architecture import SIZES, lgp_and_plgp
 
@@ -36,14 +38,34 @@ MEASURES = (
 )
 _ROWS = 256  # on which outputs are compared
 
+#: For each algorithm and size: runs × operators × measures.
+Samples = dict[tuple[str, int], Floats]
+
 
 @claim("disruption")
 def disruption(lab: Lab) -> Finding:
     """A mutation or crossover disrupts a PLGP program less than an LGP program of its size."""
-    table, generations = lab.tables[0], lab.generations(GENERATIONS)
+    generations = lab.generations(GENERATIONS)
+    samples = {table.name: _measure(lab, table, generations) for table in lab.tables}
+    rows = [
+        {"table": table, "operator": operator, "size": size, "algorithm": kind}
+        | dict(zip(MEASURES, map(mean_text, sample[:, place].T), strict=True))
+        for table in samples
+        for place, operator in enumerate(OPERATORS)
+        for (kind, size), sample in samples[table].items()
+    ]
+    caption = (
+        f"Shares among {CHILDREN} children of parents evolved for {generations} generations, over "
+        f"{lab.runs()} runs. A child is active if its outputs differ from its parent's, and its "
+        "output change is their distance over their summed sizes"
+    )
+    return Finding({caption: pd.DataFrame(rows)}, partial(_draw, samples))
+
+
+def _measure(lab: Lab, table: Table, generations: int) -> Samples:
     data = Data.read(table.X, table.y, "classification", test_size=0.3)
     known = {"claim": "disruption", "data": data.digest(), "generations": generations}
-    samples: dict[tuple[str, int], Floats] = {}  # each is runs × operators × measures
+    samples = {}
     for factors, length in SIZES:
         for algorithm in lgp_and_plgp(factors, length).values():
             measure = partial(_one_run, algorithm, data, generations, lab.n_jobs)
@@ -53,18 +75,7 @@ def disruption(lab: Lab) -> Finding:
                     for seed in range(lab.runs())
                 ]
             )
-    rows = [
-        {"operator": operator, "size": size, "algorithm": kind}
-        | dict(zip(MEASURES, map(mean_text, sample[:, place].T), strict=True))
-        for place, operator in enumerate(OPERATORS)
-        for (kind, size), sample in samples.items()
-    ]
-    caption = (
-        f"Shares among {CHILDREN} children of parents evolved for {generations} generations on "
-        f"{table.name}, over {lab.runs()} runs. A child is active if its outputs differ from its "
-        "parent's, and its output change is their distance over their summed sizes"
-    )
-    return Finding({caption: pd.DataFrame(rows)}, partial(_draw, samples))
+    return samples
 
 
 def _one_run(
@@ -118,14 +129,16 @@ def disturbance(
     return list(map(float, shares))
 
 
-def _draw(samples: dict[tuple[str, int], Floats], figure: Any) -> None:
-    for column, axes in enumerate(panels(figure, MEASURES)):
+def _draw(samples: dict[str, Samples], figure: Any) -> None:
+    cases = list(product(samples, range(len(MEASURES))))
+    titles = [f"{table}: {MEASURES[column]}" for table, column in cases]
+    for (table, column), axes in zip(cases, panels(figure, titles), strict=True):
         lines = {}
         for place, operator in enumerate(OPERATORS):
             for name in "LGP", "PLGP":
                 by_size = {
                     size: sample[:, place, column]
-                    for (kind, size), sample in samples.items()
+                    for (kind, size), sample in samples[table].items()
                     if kind == name
                 }
                 lines[f"{name}, {operator}"] = band(by_size)

@@ -7,16 +7,15 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-_controller = cache(ThreadpoolController)
+_controller = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 _lock = threading.Lock()
 _holders: list[Any] = []
 
 
 def _limit() -> Any:
-    return _controller().limit(limits=1, user_api="blas")
+    return _controller().limit(limits=1)
 
 
 def _on_a_passing_thread(action: Callable[[], Any]) -> Any:
@@ -26,15 +25,12 @@ def _on_a_passing_thread(action: Callable[[], Any]) -> Any:
 
 
 @contextmanager
-def quiet_algebra() -> Iterator[None]:
-    """Limit BLAS until the last Python thread that asked for it is done.
-
-    Overflow is not reported meanwhile: candidates that blow up are expected, and are rejected.
-    """
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS and OpenMP until the last Python thread that asked for it is done."""
     with _lock:
         _holders.append(_holders[0] if _holders else _on_a_passing_thread(_limit))
     try:
-        with _limit(), np.errstate(all="ignore"):  # again, as some libraries limit per thread
+        with _limit():  # again, as some libraries limit per thread
             yield
     finally:
         with _lock:

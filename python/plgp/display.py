@@ -1,9 +1,9 @@
-"""Shows a fitted estimator as text, and as HTML for notebooks."""
+"""Shows a fitted model as text, and as HTML for notebooks."""
 
 import html
 
-from ..front import Front
-from ..preparation.targets import Classes
+from .front import Front
+from .preparation.targets import Classes
 
 _SHOWN_LINES = 400
 
