@@ -7,6 +7,7 @@ from itertools import islice
 import joblib
 from joblib.parallel import get_active_backend
 
+from ..blas import one_blas_thread
 from .data import Data
 from .trial import Failure, Record, Trial
 
@@ -39,7 +40,8 @@ def dispatch(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Out
 
 def _on_workers(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Outcomes:
     parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    yield from parallel(joblib.delayed(_attempt)(*item, data) for item in trials.items())
+    with one_blas_thread():  # a limit that the caller has set yields only to this thread
+        yield from parallel(joblib.delayed(_attempt)(*item, data) for item in trials.items())
 
 
 def _attempt(key: int, trial: Trial, data: Data) -> tuple[int, Record | Failure]:
