@@ -64,11 +64,18 @@ def test_the_trace_cache_changes_nothing(seed, length, points, memory, remove_de
     assert outcome(cached, problem, seed, 1 + seed % 2) == outcome(plain, problem, seed)
 
 
+@pytest.mark.parametrize("memory", [0, 100_000, 1_000_000, 2**30])
+def test_columns_that_relatives_share_change_nothing(digits, memory):
+    plain = plgp.PLGP(factors=6, length=6, registers=12, population=60, cache="none")
+    cached = replace(plain, cache="difference", cache_memory=memory)
+    assert outcome(cached, digits, n_jobs=2) == outcome(plain, digits)
+
+
 @pytest.mark.parametrize(
     ("algorithm", "most"),
     [
         (plgp.PLGP(factors=20, population=100, cache="basic"), 0.15),
-        (plgp.PLGP(factors=20, population=100, cache="difference"), 0.3),
+        (plgp.PLGP(factors=20, population=100, cache="difference"), 0.17),
         (plgp.LGP(length=300, population=100, cache="trace", remove_dead_code=False), 0.75),
     ],
     ids=lambda value: getattr(value, "cache", ""),

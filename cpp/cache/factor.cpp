@@ -14,22 +14,6 @@ namespace {
 constexpr size_t kLongestBand = 16 * kChunk;  // the interpreter's branches need long runs of rows
 constexpr size_t kJobsPerTask = 16;
 
-// Code whose first registers are the given outputs of `code`.
-std::vector<Instruction> select_outputs(Code code, std::span<const uint32_t> outputs) {
-  std::vector<uint32_t> renamed(std::max(count_registers(code), outputs.back() + 1), UINT32_MAX);
-  uint32_t next = 0;
-  for (uint32_t output : outputs) renamed[output] = next++;
-  for (uint32_t& name : renamed) name = name == UINT32_MAX ? next++ : name;
-  std::vector<Instruction> selected(code.begin(), code.end());
-  for (Instruction& instruction : selected) {
-    instruction.target = renamed[instruction.target];
-    for (Operand& operand : instruction.operands()) {
-      if (operand.is_register()) operand = Operand::reg(renamed[operand.index()]);
-    }
-  }
-  return selected;
-}
-
 // Sums jump between thousands of cells, which is more small pages than the CPU keeps track of.
 void prefer_huge_pages([[maybe_unused]] float* values, [[maybe_unused]] size_t count) {
 #if defined(MADV_HUGEPAGE)
@@ -171,11 +155,11 @@ std::vector<FactorCache::Job> FactorCache::prepare(std::span<const uint32_t> use
     Job job{factor, {}};
     for (uint32_t output = 0; uses[factor] && output < table_.outputs; ++output) {
       const uint32_t cell = table_.at(factor, output);
-      if (cell != CellTable::kZero && !std::exchange(filled[cell], true)) {
-        job.outputs.push_back(output);
-      }
+      if (cell == CellTable::kZero || std::exchange(filled[cell], true)) continue;
+      job.cells.resize(table_.outputs, kUnwanted);
+      job.cells[output] = cell;
     }
-    if (!job.outputs.empty()) jobs.push_back(std::move(job));
+    if (!job.cells.empty()) jobs.push_back(std::move(job));
   }
   const double work = 300.0 * static_cast<double>(jobs.size() * length_);
   workers.for_each(ceil_div(jobs.size(), kJobsPerTask), work, [&](size_t task, size_t worker) {
@@ -183,8 +167,7 @@ std::vector<FactorCache::Job> FactorCache::prepare(std::span<const uint32_t> use
          ++i) {
       Job& job = jobs[i];
       const Code code = Code(code_).subspan(job.factor * length_, length_);
-      machines_[worker].compiler.compile(select_outputs(code, job.outputs),
-                                         {static_cast<uint32_t>(job.outputs.size()), kAddFixed},
+      machines_[worker].compiler.compile(code, {table_.outputs, kAddFixed, {}, {}, job.cells},
                                          scoring_.remove_dead_code, job.routine);
     }
   });
@@ -194,19 +177,15 @@ std::vector<FactorCache::Job> FactorCache::prepare(std::span<const uint32_t> use
 void FactorCache::run(std::span<const Job> jobs, const Band& band, Workers& workers) {
   const size_t rows = band.block.rows;
   const Inputs inputs = data_.features().inputs(band.block);
+  const Outputs cells{band.cells.values, band.cells.stride, most_cells_};
   const double work = static_cast<double>(jobs.size() * length_ * rows);
   workers.for_each(ceil_div(jobs.size(), kJobsPerTask), work, [&](size_t task, size_t worker) {
-    Machine& machine = machines_[worker];
     for (size_t i = task * kJobsPerTask; i < std::min(jobs.size(), (task + 1) * kJobsPerTask);
          ++i) {
-      const Job& job = jobs[i];
-      const Outputs results = machine.outputs(job.outputs.size(), rows);
-      fill(results, rows);
-      machine.run(job.routine, inputs, results, scoring_.fixed);
-      for (size_t k = 0; k < job.outputs.size(); ++k) {
-        float* cell = band.cells.values + table_.at(job.factor, job.outputs[k]) * band.cells.stride;
-        copy({results.values + k * results.stride, 0, 1}, {cell, 0, 1}, rows);
+      for (uint32_t cell : jobs[i].cells) {
+        if (cell != kUnwanted) fill(column_of(cells, cell), rows);
       }
+      machines_[worker].run(jobs[i].routine, inputs, cells, scoring_.fixed);
     }
   });
 }

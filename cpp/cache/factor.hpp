@@ -33,10 +33,10 @@ class FactorCache {
   double score(std::span<const int64_t> blueprints, Workers& workers, double* fitness);
 
  private:
-  // The part of a factor that fills some cells: the routine's results are these outputs.
+  // The part of a factor that fills some cells.
   struct Job {
     uint32_t factor;
-    std::vector<uint32_t> outputs;
+    std::vector<uint32_t> cells;  // per output, or kUnwanted
     Routine routine = {};
   };
   struct Band {

@@ -91,9 +91,9 @@ std::vector<Scorer::Family> Scorer::families(const Generation& generation) {
   return all;
 }
 
-Routine Scorer::compile_factor(Code code, Machine& machine) {
-  Routine routine =
-      machine.compiler.compile(code, {data_.outputs(), kAddFixed}, scoring_.remove_dead_code);
+Routine Scorer::compile_factor(Code code, Machine& machine, std::span<const uint32_t> columns) {
+  Routine routine = machine.compiler.compile(code, {data_.outputs(), kAddFixed, {}, {}, columns},
+                                             scoring_.remove_dead_code);
   instructions_ += routine.instructions;
   return routine;
 }

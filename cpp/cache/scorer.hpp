@@ -52,7 +52,7 @@ class Scorer {
   virtual void add_losses(const Generation& generation, Workers& workers, double* totals);
 
   // Compiles one factor of a fixed-point program, and counts it as run.
-  Routine compile_factor(Code code, Machine& machine);
+  Routine compile_factor(Code code, Machine& machine, std::span<const uint32_t> columns = {});
 
   const Scoring scoring_;
   const Dataset& data_;

@@ -22,7 +22,8 @@ void Compiler::compile(Code code, const Delivery& delivery, bool remove_dead_cod
                        Routine& routine) {
   registers_.assign(std::max(count_registers(code), delivery.outputs), {});
   routine_ = &routine;
-  translate(remove_dead_code ? live_(code, delivery.outputs) : code, delivery, delivery.outputs);
+  translate(remove_dead_code ? live_(code, delivery.outputs, delivery.columns) : code, delivery,
+            delivery.outputs);
 }
 
 Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSet& kept,
@@ -178,6 +179,8 @@ void Compiler::keep_in_slot(uint32_t index) {
 }
 
 void Compiler::deliver(uint32_t index, const Delivery& delivery) {
+  const uint32_t column = delivery.columns.empty() ? index : delivery.columns[index];
+  if (column == kUnwanted) return;
   std::vector<Step>& steps = routine_->steps;
   const auto emit = [&](uint32_t output, float weight) {
     end_segment_if_long();
@@ -193,7 +196,8 @@ void Compiler::deliver(uint32_t index, const Delivery& delivery) {
   const size_t count = delivery.emit == kAddWeighted ? delivery.weights.size() : 1;
   for (uint32_t i = 0; i < count; ++i) {
     if (delivery.emit == kAddWeighted && delivery.weights[i] == 0) continue;
-    const Step step = delivery.emit == kAddWeighted ? emit(i, delivery.weights[i]) : emit(index, 1);
+    const Step step =
+        delivery.emit == kAddWeighted ? emit(i, delivery.weights[i]) : emit(column, 1);
     if (delivery.clip && clipped_segment != routine_->later_segments.size()) {
       steps.push_back(
           {interpreter_.clip, bits(delivery.clip->first), bits(delivery.clip->second), 0});

@@ -27,6 +27,7 @@ struct Delivery {
   Emit emit;
   std::span<const float> weights = {};  // for kAddWeighted: r0 goes to each output, so scaled
   std::optional<std::pair<float, float>> clip = {};
+  std::span<const uint32_t> columns = {};  // if given, where each result goes, or kUnwanted
 };
 
 // Holds buffers that are reused from call to call, so each thread needs its own.

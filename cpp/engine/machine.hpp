@@ -37,6 +37,10 @@ class Machine {
   Buffer slots_, banks_[2];
 };
 
+inline Outputs column_of(const Outputs& outputs, size_t index) {
+  return {outputs.values + index * outputs.stride, outputs.stride, 1, outputs.step};
+}
+
 // Each of these covers `rows` rounded up to whole tiles.
 void fill(const Outputs& outputs, size_t rows, std::span<const float> values = {});
 void copy(const Outputs& from, const Outputs& to, size_t rows);

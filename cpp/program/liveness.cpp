@@ -42,9 +42,11 @@ void trace_needs(Code code, RegisterSet& needed, std::vector<Instruction>& live)
   std::reverse(live.begin(), live.end());
 }
 
-Code LiveCode::operator()(Code code, uint32_t outputs) {
+Code LiveCode::operator()(Code code, uint32_t outputs, std::span<const uint32_t> columns) {
   needed_.assign(count_registers(code), false);
-  std::fill_n(needed_.begin(), std::min<size_t>(outputs, needed_.size()), true);
+  for (size_t r = 0; r < std::min<size_t>(outputs, needed_.size()); ++r) {
+    needed_[r] = columns.empty() || columns[r] != kUnwanted;
+  }
   trace_needs(code, needed_, live_);
   return live_;
 }

@@ -7,6 +7,8 @@
 
 namespace plgp {
 
+inline constexpr uint32_t kUnwanted = UINT32_MAX;
+
 // One flag per register.
 using RegisterSet = std::vector<uint8_t>;
 
@@ -20,8 +22,8 @@ void trace_needs(Code code, RegisterSet& needed, std::vector<Instruction>& live)
 // Finds the instructions that reach the first `outputs` registers, reusing its buffers.
 class LiveCode {
  public:
-  // The result lasts until the next call.
-  Code operator()(Code code, uint32_t outputs);
+  // The result lasts until the next call. Outputs whose column is kUnwanted do not count.
+  Code operator()(Code code, uint32_t outputs, std::span<const uint32_t> columns = {});
 
  private:
   RegisterSet needed_;

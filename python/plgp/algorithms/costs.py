@@ -6,11 +6,14 @@ import math
 COLUMN_COST = 2.5
 #: The first touch of one column of newly allocated memory.
 FRESH_COLUMN_COST = 40.0
+#: Working out how a child differs from its parent, times the number of rows.
+PLANNING_COST = 2000.0
 
 
 def live_length(length: int, registers: int, outputs: int) -> float:
     """Return about how many instructions of an evolved factor are live."""
-    return min(0.75 * length, 2.0 * (registers + outputs))
+    share = min((outputs + 0.5) / registers, 0.8)
+    return min(share * length, 2.0 * (registers + outputs))
 
 
 def factor_cost(length: float, outputs: int) -> float:
@@ -21,6 +24,11 @@ def factor_cost(length: float, outputs: int) -> float:
 def scoring_cost(outputs: int) -> float:
     """Return the cost of the loss."""
     return 1.5 * outputs
+
+
+def changed_share(outputs: int) -> float:
+    """Return about what share of a factor's work lies behind the outputs that a change reaches."""
+    return (1 + 2 / outputs) / 3
 
 
 def trace_saving(points: int) -> float:
@@ -54,20 +62,20 @@ def basic_speedup(factors: int, length: float, outputs: int) -> float:
     return (factors * factor + scoring) / (factor + factors * outputs * COLUMN_COST + scoring)
 
 
-def difference_speedup(factors: int, length: float, outputs: int) -> float:
+def difference_speedup(
+    factors: int, length: float, outputs: int, rows: int, stored: bool = True
+) -> float:
     """Return how many times faster difference caching is than none.
 
-    A child runs two factors, and so does each parent, of which there are about half as many.
+    A child runs part of two factors, and so does each parent, of which there are about half as
+    many. Unless sums are `stored`, each parent runs in full too.
     """
     factor, scoring = factor_cost(length, outputs), scoring_cost(outputs)
-    return (factors * factor + scoring) / (3 * factor + scoring + (1 + COLUMN_COST) * outputs)
+    running = (3 * changed_share(outputs) + (0 if stored else factors / 2)) * factor
+    copying = outputs + 2 * COLUMN_COST
+    return (factors * factor + scoring) / (running + copying + scoring + PLANNING_COST / rows)
 
 
 def storing_sums_pays(factors: int, length: float, outputs: int) -> bool:
     """Return whether a parent's sum is worth fresh memory, even if it is used only once."""
     return factors * factor_cost(length, outputs) > FRESH_COLUMN_COST * outputs
-
-
-def unstored_difference_speedup(factors: int) -> float:
-    """Return the speed-up if each parent is run again, and only its children go by difference."""
-    return factors / (factors / 2 + 2.5)

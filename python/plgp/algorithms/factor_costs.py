@@ -7,8 +7,6 @@ from .coevolution.subpopulations import CooperativeAlgorithm
 
 #: Adding a stored column to a sum.
 ADDITION_COST = 0.5
-#: About this share of a child's outputs differs from its parent's.
-CHANGED_SHARE = 1 / 3
 
 
 def factor_speedup(algorithm: CooperativeAlgorithm, problem: Problem) -> float:
@@ -25,7 +23,8 @@ def factor_speedup(algorithm: CooperativeAlgorithm, problem: Problem) -> float:
         if not isinstance(algorithm.swarm_slots, str):
             summed = min(2 * algorithm.swarm_slots, slots)
     children = slots * min((members - algorithm.elites(members)) / blueprints, 1)
-    run_share = CHANGED_SHARE if algorithm.remove_dead_code else 1
-    child = run_share * length + CHANGED_SHARE * (1 + costs.COLUMN_COST) * columns
+    changed = costs.changed_share(outputs)
+    run_share = changed if algorithm.remove_dead_code else 1
+    child = run_share * length + changed * (1 + costs.COLUMN_COST) * columns
     cached = children * child + summed * columns * ADDITION_COST + scoring
     return (slots * costs.factor_cost(length, outputs) + scoring) / cached

@@ -76,10 +76,9 @@ class PLGP(FactoredAlgorithm):
         )
 
     def _with_fastest_cache(self, problem: Problem) -> "PLGP":
-        length = self.running_length(problem)
-        shape, memory = (self.factors, length, problem.outputs), self.cache_memory
-        speedup = costs.difference_speedup(*shape)
-        fits = 4 * problem.outputs * problem.rows * self.population <= memory
-        if not fits and not costs.storing_sums_pays(*shape):
-            speedup, memory = min(speedup, costs.unstored_difference_speedup(self.factors)), 0
-        return replace(self, cache="difference" if speedup > 1.2 else "none", cache_memory=memory)
+        shape = self.factors, self.running_length(problem), problem.outputs
+        fits = 4 * problem.outputs * problem.rows * self.population <= self.cache_memory
+        stored = fits or costs.storing_sums_pays(*shape)
+        pays = costs.difference_speedup(*shape, problem.rows, stored) > 1.2
+        memory = self.cache_memory if stored else 0
+        return replace(self, cache="difference" if pays else "none", cache_memory=memory)

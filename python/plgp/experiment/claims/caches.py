@@ -1,7 +1,8 @@
 """Each cache against no cache, beside its cost model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -66,7 +67,11 @@ def trace_cache(lab: Lab) -> Finding:
 def plgp_caches(lab: Lab) -> Finding:
     """Basic and difference caching make PLGP up to ten times faster."""
     table, problem = lab.tables[0], _problem(lab)
-    models = {"basic": costs.basic_speedup, "difference": costs.difference_speedup}
+    difference = partial(costs.difference_speedup, rows=problem.rows)
+    models: dict[str, Callable[..., float]] = {
+        "basic": costs.basic_speedup,
+        "difference": difference,
+    }
     timings = []
     for factors, length in lab.pick(((10, 10), (20, 20), (64, 16)), _QUICK_SHAPES):
         uncached = PLGP(factors=factors, length=length, cache="none")
