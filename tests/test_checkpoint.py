@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,18 @@ algorithm = plgp.PLGP(factors=4, length=5, population=20)
 """
 exec(SETUP, names := {})
 ALGORITHM, PROBLEM = names["algorithm"], names["problem"]
-RELEASED = Path(__file__).parent / "data" / "checkpoint-1.npz"
+DATA = Path(__file__).parent / "data"
+SMALL = {"factors": 3, "length": 4, "population": 10, "subpopulation": 4}
+#: A release saved each of these after generation 5.
+RELEASED = {
+    "plgp": ALGORITHM,
+    "lgp": plgp.LGP(length=10, population=10),
+    "cc": plgp.CCPLGP(**SMALL),
+    "hybrid": plgp.HybridPLGP(**SMALL, changeover=6),
+    "bs": plgp.BSPLGP(**SMALL),
+    "cgp": plgp.CGP(population=10),
+    "fitted": plgp.FittedPLGP(operators="+ - tanh"),
+}
 
 
 def assert_same(run, expected):
@@ -52,13 +64,15 @@ def test_a_finished_run_is_returned_or_extended(tmp_path):
     assert_same(longer, plgp.evolve(ALGORITHM, PROBLEM, 12))
 
 
-def test_format_1_still_opens(tmp_path):
-    path = tmp_path / "run.npz"
-    path.write_bytes(RELEASED.read_bytes())
+@pytest.mark.parametrize("name", RELEASED)
+def test_format_1_still_opens(tmp_path, name):
+    path = shutil.copy(DATA / f"checkpoint-1-{name}.npz", tmp_path)
     seen = []
-    run = plgp.evolve(ALGORITHM, PROBLEM, 8, checkpoint=path, callbacks=seen.append)
+    run = plgp.evolve(RELEASED[name], PROBLEM, 8, checkpoint=path, callbacks=seen.append)
     assert [progress.generation for progress in seen] == [6, 7, 8]
     assert run.fitness == PROBLEM.fitness(run.best)
+    if name != "fitted":  # whose weights repeat only on one machine
+        assert_same(run, plgp.evolve(RELEASED[name], PROBLEM, 8))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +94,7 @@ def test_another_run_is_refused(tmp_path, change, cause):
 
 def test_other_files_are_refused(tmp_path):
     path = tmp_path / "run.npz"
-    for content in b"", b"my notes", RELEASED.read_bytes()[:900]:
+    for content in b"", b"my notes", (DATA / "checkpoint-1-plgp.npz").read_bytes()[:900]:
         path.write_bytes(content)
         with pytest.raises(ValueError, match="not a plgp checkpoint"):
             plgp.evolve(ALGORITHM, PROBLEM, checkpoint=path)

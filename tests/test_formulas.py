@@ -3,6 +3,7 @@ import pytest
 import sympy
 
 import plgp
+from plgp.algorithms.fitted.formulas import FormulaSearch
 from plgp.algorithms.fitted.polish import polished
 from plgp.algorithms.fitted.rows import Rows
 from plgp.algorithms.fitted.stepwise import Stepwise
@@ -31,6 +32,23 @@ def test_noise_and_irrelevant_columns():
     y += np.random.default_rng(1).normal(0, 0.01 * y.std(), len(y))
     model = plgp.PLGPRegressor(plgp.FittedPLGP(effort=0.2)).fit(X, y)
     assert model.to_sympy() == sympy.sympify("x0*x1/x2")
+
+
+def test_a_formula_that_leaves_only_noise_ends_the_search_early(monkeypatch):
+    X, y = sample("x0*x1", 1, 4)
+    problem = plgp.Regression(X, y + np.random.default_rng(1).normal(0, 0.05, len(y)))
+    early = plgp.evolve(plgp.FittedPLGP(effort=0.5), problem, None)
+    monkeypatch.setattr(FormulaSearch, "has_stalled", lambda *_: False)
+    full = plgp.evolve(plgp.FittedPLGP(effort=0.5), problem, None)
+    assert early.best == full.best
+    assert early.generations < 0.7 * full.generations
+
+
+def test_a_small_effect_that_no_formula_captures_is_still_learnt():
+    X, y = sample("x0*x1", 1, 4)
+    y += 0.5 * np.abs(X[:, 2] % 1.5 - 0.75) + np.random.default_rng(1).normal(0, 0.01, len(y))
+    model = plgp.PLGPRegressor().fit(X[:300], y[:300])
+    assert np.std(model.predict(X[300:]) - y[300:]) < 0.04  # x0*x1 alone leaves 0.11
 
 
 def test_physical_units():

@@ -27,6 +27,7 @@ _VIEWS = (*_COMMON_VIEWS, EXP, *_COMMON_VIEWS)  # tries take them in turn
 _LONGEST = 60  # the size of a whole formula
 _MOST_PLAIN_TERMS = 12
 _DONORS = 60
+_INSTRUCTION_NATS = 3
 
 
 @dataclass
@@ -41,13 +42,15 @@ class FormulaSearch:
     tally: Tally = field(default_factory=Tally)
     tries: int = 0
     exact_since: float = math.inf  # the work done when the best formula became exact
+    shortest: float = math.inf  # the description length at the last clear gain
+    shortest_since: float = 0.0  # the work done by then
 
     def description_length(self, formula: Formula) -> float:
         """Return the nats that it takes to describe the formula and then its errors."""
         count = len(self.rows)
         error = max(formula.error, exact_error(self.rows))
         numbers = formula.free_numbers * math.log(count) / 2
-        return count * math.log(error) / 2 + 3 * formula.size + numbers
+        return count * math.log(error) / 2 + _INSTRUCTION_NATS * formula.size + numbers
 
     @property
     def best(self) -> Formula | None:
@@ -67,6 +70,12 @@ class FormulaSearch:
         # A long formula with many free numbers may only imitate a shorter one.
         doubt = 0.04 * max(best.size - 4, 0) + 0.05 * max(best.free_numbers - 1, 0) ** 2
         return self.tally.work >= self.exact_since + doubt
+
+    def has_stalled(self, effort: float) -> bool:
+        """Return whether the best formula has stood unbeaten. A long one must do so for longer."""
+        best = self.best
+        patience = math.inf if best is None else (0.5 + 0.1 * best.size) * effort
+        return self.tally.work > self.shortest_since + patience
 
     def try_once(self, rng: np.random.Generator) -> None:
         """Make one try, and keep its formula if it is of use."""
@@ -111,6 +120,8 @@ class FormulaSearch:
         for other in others:
             if other.size > self.found[-1].size and other.error < self.found[-1].error:
                 self.found.append(other)
+        if (length := self.description_length(formula)) < self.shortest - _INSTRUCTION_NATS:
+            self.shortest, self.shortest_since = length, self.tally.work
 
     def _fits(
         self, view: View, rows: Rows, start: list[Term], rng: np.random.Generator

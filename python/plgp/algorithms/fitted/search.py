@@ -23,7 +23,7 @@ _FORMULA_SHARE = {False: 0.05, True: 0.9}
 
 _SAVED = {
     "empirical": ("found", "tally", "members", "leader", "rounds", "leader_round", "is_over"),
-    "formulas": ("found", "tally", "donors", "tries", "exact_since"),
+    "formulas": ("found", "tally", "donors", "tries", "exact_since", "shortest", "shortest_since"),
 }
 
 
@@ -105,7 +105,12 @@ class FittedSearch(Search):
         return leads or min(unexplained, 2 * self.empirical.found[-1].loss) < 0.01
 
     def _formulas_are_over(self, search: formulas.FormulaSearch) -> bool:
-        return search.tally.work > _FORMULA_WORK[self._looks_exact(search)] * self.budget
+        most_work = _FORMULA_WORK[self._looks_exact(search)] * self.budget
+        return search.tally.work > most_work or self._formula_stands(search)
+
+    def _formula_stands(self, search: formulas.FormulaSearch) -> bool:
+        """Return whether a formula leads, and seems to leave nothing but noise."""
+        return search.has_stalled(self.budget) and self._choice() is search.best
 
     def _formulas_are_due(self, search: formulas.FormulaSearch) -> bool:
         if self.empirical.is_over or self._formulas_are_over(search):
@@ -118,6 +123,8 @@ class FittedSearch(Search):
         if self.formulas is None:
             return self.empirical.is_over or self.empirical.best.loss < 1e-11
         if self.formulas.is_settled() and self._choice() is self.formulas.best:
+            return True
+        if self.empirical.members and self._formula_stands(self.formulas):
             return True
         return self.empirical.is_over and self._formulas_are_over(self.formulas)
 
