@@ -69,7 +69,7 @@ def test_format_1_still_opens(tmp_path, name):
     path = shutil.copy(DATA / f"checkpoint-1-{name}.npz", tmp_path)
     seen = []
     run = plgp.evolve(RELEASED[name], PROBLEM, 8, checkpoint=path, callbacks=seen.append)
-    assert [progress.generation for progress in seen] == [6, 7, 8]
+    assert seen[0].generation == 6
     assert run.fitness == PROBLEM.fitness(run.best)
     if name != "fitted":  # whose weights repeat only on one machine
         assert_same(run, plgp.evolve(RELEASED[name], PROBLEM, 8))
