@@ -89,4 +89,4 @@ def test_caches_save_instructions_within_their_budget(digits, algorithm, most):
     search = replace(algorithm, cache_memory=500_000).start(context)
     for generation in range(10):
         search.step(generation)
-    assert 400_000 < search.scorer.cached_bytes <= 500_000
+    assert 400_000 < search.scorer.native.cached_bytes <= 500_000

@@ -16,7 +16,7 @@ from plgp.algorithms.coevolution.credit import factor_fitness
 from plgp.algorithms.coevolution.ordering import nearest_neighbour_tours, order_factors
 from plgp.algorithms.coevolution.scoring import assemble
 from plgp.algorithms.coevolution.subpopulations import Lineage
-from plgp.algorithms.linear import GenerationalSearch
+from plgp.algorithms.generational import GenerationalSearch
 from test_checkpoint import assert_same
 from test_factor_cache import WORKERS, random_factors, subpopulations
 
@@ -275,7 +275,7 @@ def test_impossible_settings(kind, settings, message):
 
 def test_impossible_runs(surface):
     program = plgp.Program.parse("r0 = x0", outputs=2)
-    with pytest.raises(ValueError, match="3 initial programs for 2 blueprints"):
+    with pytest.raises(ValueError, match="3 initial programs for 2 places"):
         plgp.evolve(plgp.CCPLGP(population=2), surface, initial=[program] * 3)
     with pytest.raises(ValueError, match="3 initial programs for 2 places"):
         plgp.evolve(plgp.BSPLGP(subpopulation=2), surface, initial=[program] * 3)

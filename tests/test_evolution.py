@@ -12,7 +12,7 @@ import pytest
 
 import plgp
 from plgp import LGP, PLGP, Program, evolve
-from plgp.algorithms.linear import GenerationalSearch as Search
+from plgp.algorithms.generational import GenerationalSearch as Search
 
 SMALL = PLGP(population=40)
 
@@ -161,7 +161,7 @@ def test_ctrl_c_interrupts_a_native_call(n_jobs):
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 problem = plgp.Regression(np.tile(X, (100, 1)), np.tile(X[:, 0], 100))
 algorithm = plgp.LGP(length=500, population=10_000, remove_dead_code=False)
-Search = plgp.algorithms.linear.GenerationalSearch
+Search = plgp.algorithms.generational.GenerationalSearch
 def step(*arguments, step=Search.step):
     signal.setitimer(signal.ITIMER_REAL, 0.5)
     return step(*arguments)

@@ -57,6 +57,21 @@ def test_compare_equals_the_function_and_resumes(tmp_path):
     assert written["algorithm"].unique().tolist() == ["lgp", "'=wide"]
 
 
+def test_compare_on_a_scheduler_equals_one_process(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "e.toml").write_text(SETTINGS)
+    command = "compare yeast.csv e.toml --target target"
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(threads_per_worker=1, **options) as cluster:
+        assert run(f"{command} -o far --scheduler {cluster.scheduler_address}").exit_code == 0
+        assert cluster.scheduler.n_tasks == 6
+    run(f"{command} -o near -j 1")
+    far, near = (
+        pd.read_csv(f"{name}/runs.csv").drop(columns="seconds") for name in ("far", "near")
+    )
+    assert far.equals(near)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -326,6 +326,33 @@ def test_new_rows_come_in_order_and_typed_as_in_training(write, monkeypatch):
     assert notes[1:] == ["column 'code': 'new' on line 3 is new to the model"]
 
 
+TRAINED = [
+    Column("area"),
+    Column("rooms"),
+    Column("town", "category", ("None", "North End", "Zürich")),
+]
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_untidy_new_rows_equal_the_clean_ones(write, variant):
+    (features,), copies, _ = batches(write(SAME[variant]), TRAINED, copied=["code"])
+    assert_frame_equal(features, HOUSES[["area", "rooms", "town"]].astype({"town": "category"}))
+    assert copies["code"].str.strip().tolist() == HOUSES["code"].tolist()
+
+
+@pytest.mark.parametrize(("line", "row"), [(2, "ask,ask,Zürich,007,1"), (9, "ask,ask,,007,1")])
+def test_a_new_row_with_words_for_numbers_keeps_its_place(write, line, row):
+    (features,), _, _ = batches(write(with_line(line, row)), TRAINED)
+    assert len(features) == ROWS + 1
+    assert features.loc[line - 2, ["area", "rooms"]].isna().all()
+
+
+def test_units_alone_give_no_rows(write):
+    (features,), _, (note,) = batches(write(f"{HEADER}\nm2,count,,,EUR\n"), TRAINED)
+    assert features.empty
+    assert note.endswith("from line 2")
+
+
 def test_a_single_column_may_have_decimal_commas(write):
     (features,), _, (note,) = batches(write("x\n1,5\nNA\n2,25\n"), [Column("x")])
     np.testing.assert_array_equal(features.x, [1.5, np.nan, 2.25])

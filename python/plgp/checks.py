@@ -34,6 +34,12 @@ def check_number(name: str, value: object, low: float = 0, high: float = math.in
     return float(value)
 
 
+def check_probability(name: str, value: object) -> None:
+    """Refuse anything but a number strictly between 0 and 1."""
+    if check_number(name, value, 0, 1) in (0, 1):
+        raise ValueError(f"{name} must lie between 0 and 1, not {value}")
+
+
 def check_flag(name: str, value: object) -> None:
     """Refuse anything but True or False."""
     if not isinstance(value, bool | np.bool_):

@@ -43,6 +43,11 @@ class Context:
     initial: tuple[Program, ...] = ()
     time_limit: float | None = None
 
+    def check_room(self, places: int) -> None:
+        """Refuse more initial programs than a population has places for."""
+        if len(self.initial) > places:
+            raise ValueError(f"there are {len(self.initial)} initial programs for {places} places")
+
     def key(self, generation: int, purpose: str, run: int = 0) -> tuple[int, int, int]:
         """Return the key of a random stream, for native calls or ``numpy.random.default_rng``."""
         return int(self.seeds[run]), generation, crc32(purpose.encode())

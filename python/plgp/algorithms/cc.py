@@ -71,8 +71,7 @@ class CCSearch(CooperativeSearch):
     def __init__(self, settings: CCPLGP, context: Context) -> None:
         super().__init__(settings, context)
         seeded, size = len(context.initial), settings.population
-        if seeded > size:
-            raise ValueError(f"there are {seeded} initial programs for {size} blueprints")
+        context.check_room(size)
         draws = context.uniform(0, "blueprints", (size - seeded) * settings.factors)
         random = (draws * settings.subpopulation).astype(np.int64).reshape(-1, settings.factors)
         self.blueprints = np.concatenate([self.blueprints[:seeded], random])

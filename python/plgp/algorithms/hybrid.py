@@ -10,7 +10,7 @@ from ..program import Program
 from ..search import Context, Scores, Search, State
 from .cc import CCPLGP, CCSearch
 from .coevolution.scoring import assemble
-from .linear import GenerationalSearch
+from .generational import GenerationalSearch
 from .plgp import PLGP
 
 

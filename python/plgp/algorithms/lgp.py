@@ -6,7 +6,8 @@ from .. import _core
 from ..checks import check_integer
 from ..search import Context, Search
 from . import costs
-from .linear import GenerationalSearch, LinearAlgorithm
+from .generational import GenerationalSearch
+from .linear import LinearAlgorithm
 
 
 @dataclass(frozen=True, kw_only=True)

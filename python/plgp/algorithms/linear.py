@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from .. import _core
-from ..arrays import Code, Floats, Indices
+from ..arrays import Code
 from ..checks import check_choice, check_flag, check_integer, check_memory, check_number
 from ..instructions import LARGEST, decode, parse_instruction
 from ..operators import IF, opcodes, operator_set
 from ..problem import Problem
 from ..program import Program
-from ..search import Algorithm, Context, Scores, Search
-from ..selection import Selection, check_selection, ranking, select
+from ..search import Algorithm, Context
+from ..selection import Selection, check_selection
 from .costs import live_length
 
 MAX_LENGTH = 1_000_000
@@ -128,8 +126,7 @@ class LinearAlgorithm(Algorithm):
 
     def first_population(self, context: Context, size: int, factors: int) -> Code:
         """Return the context's initial programs, and then random ones."""
-        if len(context.initial) > size:
-            raise ValueError(f"there are {len(context.initial)} initial programs for {size} places")
+        context.check_room(size)
         code = self.random_population(context, size, factors)
         for member, program in zip(code, context.initial, strict=False):
             self._write_program(program, member, self.register_count(context.problem))
@@ -158,82 +155,3 @@ class LinearAlgorithm(Algorithm):
                         f"an initial program uses r{highest}, but registers is {registers}"
                     )
             slot[self.length - len(factor.code) :] = factor.code
-
-
-class GenerationalSearch(Search):
-    """The generational loop of LGP and PLGP: select, breed, and score what changed."""
-
-    saved = ("code", "fitness")
-
-    def __init__(
-        self,
-        settings: LinearAlgorithm,
-        context: Context,
-        code: Code,
-        variation: _core.variation.Variation,
-        *,
-        fixed: tuple[float, float] | None,
-        cache: str,
-        trace_points: int = 0,
-    ) -> None:
-        problem = context.problem
-        self.settings, self.context, self.variation, self.fixed = (
-            settings,
-            context,
-            variation,
-            fixed,
-        )
-        self.alphabet = settings.alphabet(problem)
-        self.code = code
-        self.fitness: Floats = np.empty(0)  # empty until `code` is scored
-        self.scorer = _core.cache.Scorer(
-            cache,
-            problem.data,
-            fixed,
-            bool(settings.remove_dead_code),
-            int(settings.cache_memory),
-            settings.register_count(problem),
-            trace_points,
-        )
-
-    def step(self, generation: int) -> Scores:
-        """Make and score a generation."""
-        if not self.fitness.size:
-            return self._score(self.code, self.code[:0], np.empty(0, np.int64))
-        settings, context, size = self.settings, self.context, len(self.code)
-        elites = ranking(self.fitness)[: settings.elites(size)]
-        count = 2 * (size - len(elites))
-        parents, donors = select(
-            settings.selection, settings.tournament_size, self.fitness, count, context, generation
-        ).reshape(2, -1)
-        # Elites come last, so that an equally fit child displaces them and programs can drift.
-        parent_of = np.concatenate([parents, elites])
-        key = context.key(generation, "variation")
-        children = _core.variation.breed(
-            self.code, parent_of, donors, self.alphabet, self.variation, key, context.workers
-        )
-        return self._score(children, self.code, parent_of)
-
-    def _score(self, children: Code, parents: Code, parent_of: Indices) -> Scores:
-        problem, workers = self.context.problem, self.context.workers
-        live_only = bool(self.settings.remove_dead_code)
-        changed = _core.cache.changed(
-            children, parents, parent_of, problem.outputs, live_only, workers
-        )
-        fitness = self.fitness[parent_of] if len(parents) else np.empty(len(children))
-        if callable(problem.loss):
-            programs = _core.compile_population(
-                children[changed], problem.outputs, self.fixed, live_only
-            )
-            fitness[changed] = problem.score(tuple(programs), workers)
-            instructions = sum(program.instructions for program in programs)
-        else:
-            fitness[changed], instructions = self.scorer.score(
-                children, parents, parent_of, changed, workers
-            )
-        self.code, self.fitness = children, fitness
-        return Scores(fitness, len(changed), instructions)
-
-    def program(self, run: int, individual: int) -> Program:
-        """Return a member of the latest generation."""
-        return Program.from_code(self.code[individual], self.context.problem.outputs, self.fixed)

@@ -8,7 +8,8 @@ from ..checks import check_choice, check_integer, check_number
 from ..problem import Problem
 from ..search import Context, Search
 from . import costs
-from .linear import GenerationalSearch, LinearAlgorithm
+from .generational import GenerationalSearch
+from .linear import LinearAlgorithm
 
 MAX_FACTORS = 10_000
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from ..arrays import Floats
-from ..checks import check_integer, check_number, real_array
+from ..checks import check_integer, check_probability, real_array
 from ..run import Run
 from .statistics import mean_interval
 
@@ -106,9 +106,8 @@ def koza_effort(
     Estimate
     """
     check_integer("population", population)
-    for name, share in {"probability": probability, "confidence": confidence}.items():
-        if check_number(name, share, 0, 1) in (0, 1):
-            raise ValueError(f"{name} must lie between 0 and 1, not {share}")
+    check_probability("probability", probability)
+    check_probability("confidence", confidence)
     ends = real_array("generations", generations).astype(np.float64)
     if ends.ndim != 1 or not ends.size or not (ends >= 0).all():
         raise ValueError("expected one or more runs, each with a generation from 0, or infinity")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from ..arrays import Floats
-from ..checks import check_number
+from ..checks import check_probability
 
 _MOST_TO_ENUMERATE = 13
 
@@ -17,8 +17,7 @@ def mean_interval(values: ArrayLike, confidence: float = 0.95) -> tuple[Any, Any
 
     With one value, the ends are NaN.
     """
-    if check_number("confidence", confidence, 0, 1) in (0, 1):
-        raise ValueError(f"confidence must lie between 0 and 1, not {confidence}")
+    check_probability("confidence", confidence)
     sample = np.asarray(values, float)
     mean, margin = sample.mean(axis=0), np.nan
     if len(sample) > 1:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Mask
 from ..files import StrPath
-from .cells import FileOptions, Note, find_columns, listed, quote, tidy
+from .cells import FileOptions, Note, find_columns, listed, loose, quote, tidy
+from .headings import note_headings, wordy_rows
 from .sources import open_source
 from .values import Column
 
@@ -52,10 +54,17 @@ def read_batches(
     with open_source(path, [*readers, *copied], options, note) as source:
         positions = find_columns(list(readers), source.names)
         copied_at = find_columns(copied, source.names)
-        for cells, lines in source.blocks:
+        for number, (cells, lines) in enumerate(source.blocks):
+            found = [
+                Column(name, cells[position], lines, source, options.decimal)
+                for name, position in zip(readers, positions, strict=True)
+            ]
+            if (headings := _headings(found, columns, is_first=number == 0)).any():
+                note_headings(headings, found[0], note)
+                found = [column.filter(~headings) for column in found]
+                cells, lines = cells.filter(~headings), lines[~headings]
             features = {}
-            for (name, read), position in zip(readers.items(), positions, strict=True):
-                column = Column(name, cells[position], lines, source, options.decimal)
+            for (name, read), column in zip(readers.items(), found, strict=True):
                 notes: list[str] = []
                 features[name] = read(column, notes.append)
                 if notes and name not in noted:
@@ -73,6 +82,19 @@ def read_batches(
                 for at, position in enumerate(copied_at)
             }
             yield X, pd.DataFrame(copies, X.index).set_axis(copied, axis=1)
+
+
+def _headings(found: list[Column], columns: Sequence[TrainingColumn], is_first: bool) -> Mask:
+    """Find a row of units, and the header again. Any other row must get its prediction."""
+    pairs = list(zip(found, columns, strict=True))
+    numeric = [cells for cells, column in pairs if column.kind == "number"]
+    headings = wordy_rows(numeric, len(found[0].lines))
+    for row in np.flatnonzero(headings).tolist():
+        typed = [(str(cells.cells[row].as_py() or ""), column) for cells, column in pairs]
+        is_header = all(loose(text) == loose(column.name) for text, column in typed)
+        has_category = any(tidy(text) in column.categories for text, column in typed)
+        headings[row] = is_header or (is_first and row == 0 and not has_category)
+    return headings
 
 
 def _reader(column: TrainingColumn) -> Callable[[Column, Note], Any]:

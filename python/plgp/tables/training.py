@@ -11,6 +11,7 @@ from ..arrays import Mask
 from ..checks import check_choice
 from ..files import StrPath
 from .cells import FileOptions, Note, Source, counted, find_columns, listed, quote
+from .headings import note_headings, wordy_rows
 from .kinds import holds_numbers, infer_task, read_feature, read_labels
 from .sources import open_source
 from .values import MISSING, Column
@@ -158,17 +159,8 @@ def _usable_rows(columns: list[Column], target: Column, note: Note) -> Mask:
             f"left out {counted(int(absent.sum()), 'row')} where {quote(target.name)} is missing, "
             f"from {target.place(int(absent.argmax()))}"
         )
-    numeric = [column.numbers for column in columns if holds_numbers(column)]
-    if sum(numbers.strays.any() for numbers in numeric) < 2:
-        return ~absent
-    headings = np.sum([numbers.strays for numbers in numeric], axis=0) >= 2
-    for numbers in numeric:
-        headings &= np.isnan(numbers.values) & ~absent
-    if headings.any():
-        note(
-            f"left out {counted(int(headings.sum()), 'row')} with words in place of all numbers, "
-            f"from {target.place(int(headings.argmax()))}"
-        )
+    headings = wordy_rows(list(filter(holds_numbers, columns)), len(absent)) & ~absent
+    note_headings(headings, target, note)
     return ~(absent | headings)
 
 

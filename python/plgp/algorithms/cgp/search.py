@@ -46,8 +46,7 @@ class CartesianSearch(Search):
         self.tolerance = tolerance
         runs, size, genes = len(context.seeds), breeding.individuals, layout.graph.genes
         check_memory(f"a population of {size:,} genomes", runs * size * (32 * genes + 128))
-        if len(context.initial) > size:
-            raise ValueError(f"there are {len(context.initial)} initial programs for {size} places")
+        context.check_room(size)
         self.genomes: Genes = np.zeros((runs, size, genes), GENE_TYPES[layout.encoding])
         self.fitness: Floats = np.empty((runs, 0))  # empty until `genomes` is scored
         self._mutate(self.genomes, size, generation=0, redraw=True)

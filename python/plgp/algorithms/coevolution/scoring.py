@@ -7,6 +7,7 @@ from ... import _core
 from ...arrays import Code, Floats, Indices
 from ...search import Context
 from ..plgp import FactoredAlgorithm
+from ..scoring import CodeScorer
 
 Names = NDArray[np.uint64]
 
@@ -31,12 +32,13 @@ class BlueprintScorer:
     def __init__(self, settings: FactoredAlgorithm, context: Context, factors: Code) -> None:
         self.problem, self.workers = context.problem, context.workers
         self.fixed = self.problem.fixed_point(settings.factors)
-        self.live_only = bool(settings.remove_dead_code)
-        scoring = self.problem.data, self.fixed, self.live_only, int(settings.cache_memory)
-        self.uncached = _core.cache.Scorer("none", *scoring, 0, 0)
+        self.uncached = CodeScorer(settings, context, self.fixed)
         self.cache = None
         if settings.cache != "none" and not callable(self.problem.loss):
-            cache = _core.coevolution.FactorCache(factors, *scoring)
+            live_only, memory = self.uncached.live_only, int(settings.cache_memory)
+            cache = _core.coevolution.FactorCache(
+                factors, self.problem.data, self.fixed, live_only, memory
+            )
             self.cache = cache if cache.fits else None
 
     def load(self, factors: Code, names: Names, fitness: Floats) -> None:
@@ -66,10 +68,4 @@ class BlueprintScorer:
     def _run(self, blueprints: Indices) -> tuple[Floats, float]:
         if self.cache:
             return self.cache.score(blueprints, self.workers)
-        code = assemble(self.factors, blueprints)
-        if not callable(self.problem.loss):
-            everyone = np.arange(len(code))
-            return self.uncached.score(code, code[:0], everyone[:0], everyone, self.workers)
-        programs = _core.compile_population(code, self.problem.outputs, self.fixed, self.live_only)
-        instructions = sum(program.instructions for program in programs)
-        return self.problem.score(tuple(programs), self.workers), instructions
+        return self.uncached.afresh(assemble(self.factors, blueprints))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ... import _core
+from ...algorithms.generational import GenerationalSearch
 from ...algorithms.lgp import LGP
-from ...algorithms.linear import GenerationalSearch
 from ...algorithms.plgp import PLGP
 from ...arrays import Code, Floats, Singles
 from ...checks import make_workers

@@ -1,0 +1,67 @@
+"""The generational loop of LGP and PLGP."""
+
+import numpy as np
+
+from .. import _core
+from ..arrays import Code, Floats, Indices
+from ..program import Program
+from ..search import Context, Scores, Search
+from ..selection import ranking, select
+from .linear import LinearAlgorithm
+from .scoring import CodeScorer
+
+
+class GenerationalSearch(Search):
+    """Select, breed, and score what changed."""
+
+    saved = ("code", "fitness")
+
+    def __init__(
+        self,
+        settings: LinearAlgorithm,
+        context: Context,
+        code: Code,
+        variation: _core.variation.Variation,
+        *,
+        fixed: tuple[float, float] | None,
+        cache: str,
+        trace_points: int = 0,
+    ) -> None:
+        self.settings, self.context, self.variation = settings, context, variation
+        self.alphabet = settings.alphabet(context.problem)
+        self.code, self.fixed = code, fixed
+        self.fitness: Floats = np.empty(0)  # empty until `code` is scored
+        self.scorer = CodeScorer(settings, context, fixed, cache, trace_points)
+
+    def step(self, generation: int) -> Scores:
+        """Make and score a generation."""
+        if not self.fitness.size:
+            return self._score(self.code, self.code[:0], np.empty(0, np.int64))
+        settings, context, size = self.settings, self.context, len(self.code)
+        elites = ranking(self.fitness)[: settings.elites(size)]
+        count = 2 * (size - len(elites))
+        parents, donors = select(
+            settings.selection, settings.tournament_size, self.fitness, count, context, generation
+        ).reshape(2, -1)
+        # Elites come last, so that an equally fit child displaces them and programs can drift.
+        parent_of = np.concatenate([parents, elites])
+        key = context.key(generation, "variation")
+        children = _core.variation.breed(
+            self.code, parent_of, donors, self.alphabet, self.variation, key, context.workers
+        )
+        return self._score(children, self.code, parent_of)
+
+    def _score(self, children: Code, parents: Code, parent_of: Indices) -> Scores:
+        problem, workers = self.context.problem, self.context.workers
+        live_only = bool(self.settings.remove_dead_code)
+        changed = _core.cache.changed(
+            children, parents, parent_of, problem.outputs, live_only, workers
+        )
+        fitness = self.fitness[parent_of] if len(parents) else np.empty(len(children))
+        fitness[changed], instructions = self.scorer.children(children, parents, parent_of, changed)
+        self.code, self.fitness = children, fitness
+        return Scores(fitness, len(changed), instructions)
+
+    def program(self, run: int, individual: int) -> Program:
+        """Return a member of the latest generation."""
+        return Program.from_code(self.code[individual], self.context.problem.outputs, self.fixed)
