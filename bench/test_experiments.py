@@ -1,3 +1,4 @@
+import itertools
 import time
 from functools import partial
 
@@ -35,15 +36,16 @@ def backend(request, report):
     return request.param
 
 
-def test_two_workers(race, report, backend, tmp_path):
-    size, notes = {"runs": 10, "generations": 60}, {}
+@pytest.mark.parametrize("generations", [60, 200])
+def test_two_workers(race, report, backend, tmp_path, generations):
+    size, notes, folders = {"runs": 15, "generations": generations}, {}, itertools.count()
 
     def two():
         started = time.process_time()
-        notes["runs"] = on(backend, 2, folder=tmp_path, **size).runs
+        notes["runs"] = on(backend, 2, folder=tmp_path / str(next(folders)), **size).runs
         notes["caller"] = time.process_time() - started
 
-    seconds = race(1, one=partial(on, "loky", 1, **size), two=two)
+    seconds = race(2, one=partial(on, "loky", 1, **size), two=two)
     count, search = len(notes["runs"]), notes["runs"]["seconds"].mean()
     report(f"{seconds['one'] / seconds['two']:.2f}x one worker ({seconds['one']:.1f} s)")
     report(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import peers
 import plgp
 from plgp.algorithms import NAMES
 from plgp.algorithms.registry import make_algorithm
@@ -82,6 +83,36 @@ def test_long_programs(benchmark, report, tmp_path, length):
     parsing = seconds(lambda: setattr(model, "program_", plgp.Program.parse(text)))
     results = {"parse": parsing} | benchmark.pedantic(time_model, (model, X, tmp_path / "m.json"))
     report(", ".join(f"{name} {time:.3f} s" for name, time in results.items()))
+
+
+def test_commands_that_use_a_model(race, report, tmp_path):
+    X, y = make_table(*SHAPES["30-rows"])
+    X.to_csv(table := tmp_path / "table.csv", index=False)
+    plgp.PLGPRegressor().fit(X, y).save(model := tmp_path / "model.json")
+
+    def run(*arguments):
+        return partial(
+            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
+        )
+
+    times = race(
+        predict=run("-m", "plgp", "predict", model, table),
+        show=run("-m", "plgp", "show", model),
+        pandas=run("-c", "import pandas"),
+    )
+    report(", ".join(f"{name} {time:.2f} s" for name, time in times.items()))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_default_fit_against_boosting(benchmark, report, shape):
+    (X, y), classifies = make_table(*SHAPES[shape]), SHAPES[shape][2] > 0
+    ours = plgp.PLGPClassifier() if classifies else plgp.PLGPRegressor()
+    theirs, numbers = peers.boosting(classifies), X.filter(like="c")  # it takes 255 categories
+
+    def both():
+        return seconds(lambda: ours.fit(X, y)), seconds(lambda: theirs.fit(numbers, y))
+
+    report("{:.2f} s against {:.2f} s".format(*benchmark.pedantic(both)))
 
 
 def test_import(race, report):

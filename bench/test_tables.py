@@ -1,11 +1,9 @@
 """Accuracy, size and fitting time of the default estimators, beside their peers."""
 
 import time
-import tracemalloc
 
 import pandas as pd
 import pytest
-from sklearn.datasets import make_friedman1
 
 import peers
 import plgp
@@ -51,23 +49,3 @@ def test_against_peers(benchmark, report, data_folder, split, task):
     sizes, seconds = results["size"], results["seconds"].sum()
     report(f"median size {(sizes['plgp'] / sizes['boosting']).median():.3f} of boosting's")
     report(f"fitting takes {seconds['plgp'] / seconds['boosting']:.1f}x boosting's time")
-
-
-@pytest.mark.parametrize(
-    ("small", "large"),
-    [((500, 10), (5_000, 10)), ((100_000, 10), (1_000_000, 10)), ((2_000, 200), (2_000, 2_000))],
-    ids=["rows", "many-rows", "features"],
-)
-def test_ten_times_the_data(benchmark, report, small, large):
-    def cost(shape):
-        X, y = make_friedman1(*shape, noise=1, random_state=0)
-        tracemalloc.start()
-        started = time.perf_counter()
-        plgp.PLGPRegressor().fit(X, y)
-        seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return seconds, peak / 2**20
-
-    plgp.PLGPRegressor(generations=1).fit(*make_friedman1(50))  # imports
-    (t1, m1), (t2, m2) = benchmark.pedantic(lambda: (cost(small), cost(large)))
-    report(f"{t2 / t1:.1f}x the time ({t2:.1f} s), {m2 / m1:.1f}x NumPy's memory ({m2:.0f} MiB)")

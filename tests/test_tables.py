@@ -92,6 +92,8 @@ SAME = {
     "saved index": HOUSES.to_csv(),
     "units": with_line(2, "m2,count,,,EUR"),
     "header again": with_line(20, HEADER),
+    "no-break space": CLEAN.replace("North End", "North\u00a0End", 1),
+    "full-width digits": CLEAN.replace(",1.0,", ",１．０,"),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
 }
 
@@ -99,6 +101,10 @@ SAME = {
 @pytest.mark.parametrize("variant", SAME)
 def test_untidy_files_equal_the_clean_one(read, variant):
     assert_houses(read(SAME[variant]))
+
+
+def test_a_power_is_not_read_as_a_digit(read):
+    assert np.isnan(read(with_line(2, "10²,1,Zürich,007,5")).X.area[0])
 
 
 def test_the_clean_file_needs_no_notes(read):

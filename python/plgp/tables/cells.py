@@ -67,8 +67,8 @@ class Source(NamedTuple):
 
 
 def tidy(name: str) -> str:
-    """Return a column's name without outer spaces, and with its accents in one form."""
-    return unicodedata.normalize("NFC", name).strip()
+    """Return a name without outer spaces, and with its accents and spaces in one form."""
+    return unicodedata.normalize("NFC", name).replace("\u00a0", " ").strip()
 
 
 def loose(name: str) -> str:

@@ -208,6 +208,9 @@ def _cast(cells: pa.Array) -> pa.Array | None:
 def _spelled_numbers(coded: pa.DictionaryArray, marks: str) -> Numbers:
     """Read what numbers a column has, with the first of the decimal marks that fits most."""
     typed = pc.utf8_trim_whitespace(coded.dictionary).fill_null("")
+    # Only these, since the same normal form would turn 10² into 102.
+    is_full_width = pc.match_substring_regex(typed, "^[＋-９]+$")
+    typed = pc.if_else(is_full_width, pc.utf8_normalize(typed, "NFKC"), typed)
     rows = coded.indices.to_numpy()
     bare = pc.replace_substring(pc.replace_substring_regex(typed, _SYMBOL, ""), "−", "-")
     fits = {mark: pc.match_substring_regex(bare, _number_pattern(mark)) for mark in marks}
