@@ -113,8 +113,9 @@ class DifferenceCache : public Scorer {
       change.removed.push_back(compile_factor(old_factor, machine, columns));
       change.added.push_back(compile_factor(new_factor, machine, columns));
     }
-    std::ranges::sort(change.outputs);
-    change.outputs.erase(std::ranges::unique(change.outputs).begin(), change.outputs.end());
+    std::vector<uint32_t>& outputs = change.outputs;
+    std::sort(outputs.begin(), outputs.end());
+    outputs.erase(std::unique(outputs.begin(), outputs.end()), outputs.end());
     return change;
   }
 
