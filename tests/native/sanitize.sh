@@ -13,10 +13,14 @@ CXX=g++ "$folder/venv/bin/pip" install --quiet ".[test]" -C "build-dir=$folder/c
 runnable="not memory_cap"
 [ "$sanitizers" != thread ] || runnable+=" and not forked_child"
 
+# Arrow's allocator holds more locks during a fork than the deadlock detector can follow.
+thread_options="halt_on_error=1 allocator_may_return_null=1 die_after_fork=0 detect_deadlocks=0"
+thread_options+=" ignore_noninstrumented_modules=1"
+
 # Python is not built with them, so their runtime must be loaded first, and C++ exceptions with it.
 runtime=$([ "$sanitizers" = thread ] && echo libtsan.so || echo libasan.so)
 LD_PRELOAD="$(g++ -print-file-name="$runtime") $(g++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-  TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1 \
+  TSAN_OPTIONS=$thread_options \
   OPENBLAS_NUM_THREADS=1 "$folder/venv/bin/python" -m pytest \
   -m "not emulated" -k "$runnable" "${@:2}"
