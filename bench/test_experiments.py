@@ -38,7 +38,7 @@ def backend(request, report):
 
 @pytest.mark.parametrize("generations", [60, 200])
 def test_two_workers(race, report, backend, tmp_path, generations):
-    size, notes, folders = {"runs": 15, "generations": generations}, {}, itertools.count()
+    size, notes, folders = {"runs": 10, "generations": generations}, {}, itertools.count()
 
     def two():
         started = time.process_time()

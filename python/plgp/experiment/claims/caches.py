@@ -92,9 +92,12 @@ def factor_cache(lab: Lab) -> Finding:
         for name, kind in {"CC": CCPLGP, "BS": BSPLGP}.items()
         for factors, length in lab.pick(((10, 10), (20, 20), (40, 20)), _QUICK_SHAPES)
     ]
-    as_in_the_thesis = BSPLGP(factors=10, length=lab.pick(100, 5), remove_dead_code=False)
+    cases += [
+        ("BS, dead code run", BSPLGP(factors=factors, length=length, remove_dead_code=False))
+        for factors, length in lab.pick(((10, 100), (20, 100)), _QUICK_SHAPES[:1])
+    ]
     timings = []
-    for name, algorithm in [*cases, ("BS, dead code run", as_in_the_thesis)]:
+    for name, algorithm in cases:
         uncached, cached = (replace(algorithm, cache=cache) for cache in ("none", "factor"))
         speedup = time_caches(lab, table, uncached, {name: cached}, _generations(lab))[name]
         labels = {"algorithm": name, "factors": f"{algorithm.factors} × {algorithm.length}"}
