@@ -238,6 +238,14 @@ def test_using_a_model_does_not_wait_for_scikit_learn(data, model, command):
     assert "sklearn" not in imports
 
 
+def test_predict_uses_the_threads_that_the_model_was_given(houses, model, monkeypatch):
+    pd.concat([houses] * 10).to_csv("long.csv", index=False)
+    asked, make_workers = [], plgp.checks.make_workers
+    monkeypatch.setattr("plgp.program.make_workers", lambda n: asked.append(n) or make_workers(n))
+    run("predict", model, "long.csv")
+    assert asked == [1]
+
+
 def test_a_missing_extra_is_named_before_the_search(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     (line,) = fit(data, "--report", "r.html", status=1).stderr.splitlines()

@@ -3,7 +3,7 @@
 import click
 
 from .console import check_output, write
-from .options import load_front, model_options, output_option
+from .options import load_model, model_options, output_option
 
 
 @click.command()
@@ -21,5 +21,5 @@ def export(model: str, max_size: int | None, language: str, output: str | None) 
     check_output(output, model)
     from ..export import export as translate
 
-    text = translate(load_front(model, max_size).model, language)
+    text = translate(load_model(model, max_size).front.model, language)
     write([text.removesuffix("\n"), "\n"], output)

@@ -6,7 +6,7 @@ import functools
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +14,7 @@ import click
 from .console import say
 
 if TYPE_CHECKING:
-    from ..front import Front
+    from ..model_file import Contents
     from ..tables import Table
 
 Command = Callable[..., None]
@@ -32,7 +32,7 @@ file_options = _all(
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
 )
 
-#: Adds the arguments of `load_front`.
+#: Adds the arguments of `load_model`.
 model_options = _all(
     click.argument("model"),
     click.option(
@@ -48,12 +48,14 @@ output_option = click.option(
 )
 
 
-def load_front(model: str, max_size: int | None) -> Front:
-    """Load a model's programs, and choose among them. An estimator would be slow to import."""
+def load_model(model: str, max_size: int | None) -> Contents:
+    """Read a model, and choose among its programs. An estimator would be slow to import."""
     from .. import model_file
 
-    front = model_file.read(model).front
-    return front if max_size is None else front.select(front.best_within(max_size))
+    contents = model_file.read(model)
+    if max_size is None:
+        return contents
+    return replace(contents, front=contents.front.select(contents.front.best_within(max_size)))
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import check_output, say, write
-from .options import file_options, load_front, model_options, output_option
+from .options import file_options, load_model, model_options, output_option
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model_file import Contents
     from ..tables import FileOptions
 
 
@@ -45,14 +45,14 @@ def predict(
     from ..preparation.targets import Classes
     from ..tables import FileOptions
 
-    chosen = load_front(model, max_size).model
-    if probabilities and not isinstance(chosen.target, Classes):
+    saved = load_model(model, max_size)
+    if probabilities and not isinstance(saved.front.target, Classes):
         raise click.UsageError(f"--probabilities needs a classifier, but {model} is a regressor")
-    write(_predictions(chosen, data, FileOptions(**reading), keep, probabilities), output)
+    write(_predictions(saved, data, FileOptions(**reading), keep, probabilities), output)
 
 
 def _predictions(
-    model: Model,
+    saved: Contents,
     data: str,
     options: FileOptions,
     keep: tuple[str, ...],
@@ -63,6 +63,7 @@ def _predictions(
     from ..preparation.targets import Classes
     from ..tables import csv_text, read_batches
 
+    model, n_jobs = saved.front.model, saved.parameters.get("n_jobs")
     columns, target = model.inputs.columns, model.target
     names = [*keep, *([target.name] if isinstance(target, Classes) else target.names)]
     names += [f"P({label})" for label in target.names if probabilities]
@@ -76,7 +77,7 @@ def _predictions(
         step = max(2**18 // len(names), 1)
         for rows in (slice(first, first + step) for first in range(0, len(X), step)):
             parts = [] if copies.empty else [copies[rows].reset_index(drop=True)]
-            outputs = model.run(model.read(X[rows]), n_jobs=-1)
+            outputs = model.run(model.read(X[rows]), n_jobs)
             if isinstance(target, Classes):
                 parts.append(target.labels[outputs.argmax(axis=1)])
                 parts += [target.probabilities(outputs)] if probabilities else []

@@ -3,7 +3,7 @@
 import click
 
 from .console import write
-from .options import load_front, model_options
+from .options import load_model, model_options
 
 
 @click.command()
@@ -18,7 +18,7 @@ def show(model: str, max_size: int | None, front: bool, columns: bool) -> None:
     from ..model import quoted
     from ..preparation.targets import Classes
 
-    programs = load_front(model, max_size)
+    programs = load_model(model, max_size).front
     tables = [programs.table()] if front else []
     if columns:
         inputs = programs.inputs.columns
