@@ -29,7 +29,7 @@ class GenerationalSearch(Search):
     ) -> None:
         self.settings, self.context, self.variation = settings, context, variation
         self.alphabet = settings.alphabet(context.problem)
-        self.code, self.fixed = code, fixed
+        self.code = code
         self.fitness: Floats = np.empty(0)  # empty until `code` is scored
         self.scorer = CodeScorer(settings, context, fixed, cache, trace_points)
 
@@ -53,9 +53,8 @@ class GenerationalSearch(Search):
 
     def _score(self, children: Code, parents: Code, parent_of: Indices) -> Scores:
         problem, workers = self.context.problem, self.context.workers
-        live_only = bool(self.settings.remove_dead_code)
         changed = _core.cache.changed(
-            children, parents, parent_of, problem.outputs, live_only, workers
+            children, parents, parent_of, problem.outputs, self.scorer.live_only, workers
         )
         fitness = self.fitness[parent_of] if len(parents) else np.empty(len(children))
         fitness[changed], instructions = self.scorer.children(children, parents, parent_of, changed)
@@ -64,4 +63,5 @@ class GenerationalSearch(Search):
 
     def program(self, run: int, individual: int) -> Program:
         """Return a member of the latest generation."""
-        return Program.from_code(self.code[individual], self.context.problem.outputs, self.fixed)
+        outputs = self.context.problem.outputs
+        return Program.from_code(self.code[individual], outputs, self.scorer.fixed)

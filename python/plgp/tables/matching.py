@@ -91,9 +91,8 @@ def _headings(found: list[Column], columns: Sequence[TrainingColumn], is_first: 
     headings = wordy_rows(numeric, len(found[0].lines))
     for row in np.flatnonzero(headings).tolist():
         typed = [(str(cells.cells[row].as_py() or ""), column) for cells, column in pairs]
-        is_header = all(loose(text) == loose(column.name) for text, column in typed)
-        has_category = any(tidy(text) in column.categories for text, column in typed)
-        headings[row] = is_header or (is_first and row == 0 and not has_category)
+        is_units = is_first and row == 0 and not any(tidy(t) in c.categories for t, c in typed)
+        headings[row] = is_units or all(loose(t) == loose(c.name) for t, c in typed)
     return headings
 
 

@@ -106,7 +106,7 @@ def _one_run(
 
 def _behaviour(search: GenerationalSearch, code: Code) -> tuple[Singles, Floats]:
     problem, workers = search.context.problem, search.context.workers
-    programs = tuple(_core.compile_population(code, problem.outputs, search.fixed, True))
+    programs = tuple(_core.compile_population(code, problem.outputs, search.scorer.fixed, True))
     return _core.predict(programs, problem.X[:_ROWS], workers), problem.score(programs, workers)
 
 
