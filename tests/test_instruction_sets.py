@@ -47,7 +47,8 @@ def test_a_seed_fixes_the_run_at_every_level():
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 @pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
 @pytest.mark.emulated
-def test_a_cpu_without_avx_gives_the_same_runs():
+def test_a_cpu_without_avx_gives_the_same_runs(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # it would name the host's CPU
     emulated = python("-c", RUNS, launcher=["qemu-x86_64", "-cpu", "Nehalem"])
     assert emulated.stdout.split() == ["baseline", python("-c", RUNS).stdout.split()[1]]
 
