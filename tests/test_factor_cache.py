@@ -68,6 +68,26 @@ def test_blueprints_near_and_far_from_each_other(digits, changed, threads):
     assert fitness.tolist() == fitness_of_programs(factors, blueprints, digits).tolist()
 
 
+@pytest.mark.parametrize("task", ["classes", "many classes", "numbers"])
+def test_weighted_rows_and_more_blueprints_than_one_plan_holds(task):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(777, 4)), rng.random(777) * (rng.random(777) < 0.8)
+    if task == "numbers":
+        problem = plgp.Regression(X, X[:, :3] ** 2, "absolute", sample_weight=weights)
+    else:
+        labels = np.arange(777) % (3 if task == "classes" else 70)
+        problem = plgp.Classification(X, labels, sample_weight=weights)
+    factors, blueprints = random_factors(problem, 4, 9, 8), rng.integers(9, size=(1100, 4))
+    fitness, _ = loaded(factors, problem).score(blueprints, make_workers(2))
+    assert fitness.tolist() == fitness_of_programs(factors, blueprints, problem).tolist()
+
+
+def test_the_cache_gives_the_same_fingerprints(digits):
+    factors = random_factors(digits, 3, 5, 12)
+    expected = _core.coevolution.fingerprints(factors, digits.outputs)
+    np.testing.assert_array_equal(loaded(factors, digits).load(factors), expected)
+
+
 def test_only_new_outputs_are_run(surface):
     shared = "r2 = x0 * x1; r0 = r2 + x2; "
     factors = subpopulations([shared + "r1 = x0 + 1", shared + "r1 = x0 + 2"])
@@ -170,5 +190,9 @@ def test_misuse_of_the_core_is_refused(surface):
         cache.load(np.full_like(factors, 999))
     with pytest.raises(ValueError, match="budget"):
         loaded(factors, surface, budget=100)
+    with pytest.raises(ValueError, match="power of two"):
+        _core.coevolution.FactorCache(factors, surface.data, (0.3, 9), True, 2**30)
+    with pytest.raises(ValueError, match="needs a fitness"):
+        _core.coevolution.KnownFitness().add(np.zeros(2, np.uint64), np.zeros(1))
     with pytest.raises(ValueError, match="x7"):
         loaded(subpopulations(["r0 = x7"]), surface).score(np.array([[0]]), WORKERS)

@@ -1,5 +1,6 @@
 #include "bind/common.hpp"
 #include "cache/factor.hpp"
+#include "cache/known.hpp"
 #include "engine/distance.hpp"
 #include "program/fingerprint.hpp"
 
@@ -15,7 +16,7 @@ Array<uint64_t> fingerprints(const CodeArray& code, uint32_t outputs) {
     Fingerprints hash;
     for (size_t slot = 0; slot < factors.size; ++slot) {
       for (size_t member = 0; member < factors.factors; ++member) {
-        *to++ = hash.of_factor(factors.factor(slot, member), outputs);
+        *to++ = Fingerprints::of_factor(hash.of_outputs(factors.factor(slot, member), outputs));
       }
     }
   });
@@ -39,9 +40,12 @@ std::unique_ptr<FactorCache> make_cache(const CodeArray& code, std::shared_ptr<D
       population_of(code));
 }
 
-void load(FactorCache& cache, const CodeArray& code) {
+Array<uint64_t> load(FactorCache& cache, const CodeArray& code) {
   const Population factors = population_of(code);
-  without_gil([&] { cache.load(factors); });
+  Array<uint64_t> names({factors.size, factors.factors});
+  uint64_t* to = names.mutable_data();
+  without_gil([&] { cache.load(factors, to); });
+  return names;
 }
 
 py::tuple score(FactorCache& cache, const Array<int64_t>& blueprints, Workers& workers) {
@@ -60,6 +64,16 @@ py::tuple score(FactorCache& cache, const Array<int64_t>& blueprints, Workers& w
 void bind_coevolution(py::module_ module) {
   module.def("fingerprints", &fingerprints);
   module.def("hamming_distances", &hamming);
+  using Names = const Array<uint64_t>&;
+  py::class_<KnownFitness>(module, "KnownFitness")
+      .def(py::init())
+      .def("claim",
+           [](KnownFitness& known, Names names) { return array_of(known.claim(span_of(names))); })
+      .def("add", [](KnownFitness& known, Names names,
+                     const Array<double>& fitness) { known.add(span_of(names), span_of(fitness)); })
+      .def("of", [](const KnownFitness& known, Names names) {
+        return array_of(known.of(span_of(names)));
+      });
   py::class_<FactorCache>(module, "FactorCache")
       .def(py::init(&make_cache))
       .def("load", &load)

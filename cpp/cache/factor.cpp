@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kLongestBand = 16 * kChunk;  // the interpreter's branches need long runs of rows
 constexpr size_t kJobsPerTask = 16;
+constexpr size_t kPlanColumns = 32768, kPlanBlueprints = 1024;  // these keep a task short
 
 // Sums jump between thousands of cells, which is more small pages than the CPU keeps track of.
 void prefer_huge_pages([[maybe_unused]] float* values, [[maybe_unused]] size_t count) {
@@ -33,10 +35,12 @@ FactorCache::FactorCache(Scoring scoring, const Population& shape)
       members_(shape.factors),
       length_(shape.length),
       table_{data_.outputs()} {
-  if (!scoring_.fixed) throw std::invalid_argument("the factor cache needs fixed point");
+  if (int exponent; std::frexp(scoring_.fixed.step, &exponent) != 0.5f) {
+    throw std::invalid_argument("the factor cache needs fixed point, in steps of a power of two");
+  }
   if (slots_ == 0) throw std::invalid_argument("the factor cache needs at least one slot");
   scoring_.fixed.check(slots_);
-  most_cells_ = slots_ * members_ * std::min<size_t>(length_, data_.outputs()) + data_.outputs();
+  most_cells_ = slots_ * members_ * std::min<size_t>(length_, data_.outputs()) + 1;
   const size_t floats_per_cell =
       most_cells_ < UINT32_MAX ? scoring_.budget_bytes / sizeof(float) / most_cells_ : 0;
   band_rows_ = round_up(ceil_div(data_.rows(), ceil_div(data_.rows(), kLongestBand)), kChunk);
@@ -54,7 +58,7 @@ size_t FactorCache::cached_bytes() const {
   return used * most_cells_ * stride() * sizeof(float);
 }
 
-void FactorCache::load(const Population& subpopulations) {
+void FactorCache::load(const Population& subpopulations, uint64_t* factor_names) {
   if (!fits()) throw std::invalid_argument("the budget is too small for the factor cache");
   if (subpopulations.size != slots_ || subpopulations.factors != members_ ||
       subpopulations.length != length_) {
@@ -67,6 +71,7 @@ void FactorCache::load(const Population& subpopulations) {
   for (size_t start = 0; start < all.size(); start += length_) {
     const auto outputs = fingerprints.of_outputs(all.subspan(start, length_), table_.outputs);
     names.insert(names.end(), outputs.begin(), outputs.end());
+    *factor_names++ = Fingerprints::of_factor(outputs);
   }
   code_.assign(all.begin(), all.end());
 
@@ -84,7 +89,8 @@ void FactorCache::load(const Population& subpopulations) {
     }
   }
   std::erase_if(cell_of_, [&](const auto& entry) { return !taken[entry.second]; });
-  uint32_t free = table_.outputs;
+  table_.count = most_cells_;
+  uint32_t free = CellTable::kZero + 1;
   for (size_t i : unknown) {
     while (free < most_cells_ && taken[free]) ++free;
     const auto [entry, is_new] = cell_of_.try_emplace(names[i], free);
@@ -114,18 +120,13 @@ double FactorCache::score(std::span<const int64_t> blueprints, Workers& workers,
   if (kept_bands_ > 0) missing = prepare(uses, filled, workers);
   if (kept_bands_ < bands) everything = prepare(uses, none, workers);
 
-  const Consensus consensus(table_, uses, members_);
-  const size_t share = ceil_div(count, workers.threads() == 1 ? 1 : 2 * workers.threads());
-  std::vector<SumPlan> plans(ceil_div(count, share), SumPlan(consensus));
-  const double columns = static_cast<double>(count * table_.outputs);
-  workers.for_each(plans.size(), 400 * columns, [&](size_t group, size_t worker) {
-    for (size_t i = group * share; i < std::min(count, (group + 1) * share); ++i) {
-      if (i % 256 == 0) workers.check(worker);
-      plans[group].append(Blueprint(factors).subspan(i * slots_, slots_));
-    }
-    plans[group].end_batch();
+  const size_t share = plan_size() * slots_;
+  std::vector<SumPlan> plans(ceil_div(factors.size(), share));
+  const double work = 20.0 * static_cast<double>(factors.size() * table_.outputs);
+  workers.for_each(plans.size(), work, [&](size_t i, size_t) {
+    const std::span rest = std::span(factors).subspan(i * share);
+    plans[i] = SumPlan(table_, rest.first(std::min(share, rest.size())), slots_);
   });
-  const double work = 2 * columns + consensus.terms() * static_cast<double>(count);
 
   std::fill_n(fitness, count, 0.0);
   double instructions = 0;
@@ -136,11 +137,7 @@ double FactorCache::score(std::span<const int64_t> blueprints, Workers& workers,
     for (const Job& job : jobs) {
       instructions += static_cast<double>(job.routine.instructions * rows.block.rows);
     }
-    consensus.sum(rows.cells, rows.block.rows);
-    workers.for_each(plans.size(), work * static_cast<double>(rows.block.rows),
-                     [&](size_t group, size_t worker) {
-                       add_losses(plans[group], rows, workers, worker, fitness + group * share);
-                     });
+    add_losses(plans, rows, workers, {fitness, count});
   }
   filled_ = std::move(filled);  // only now, since a call may be cut short
   for (size_t i = 0; i < count; ++i) fitness[i] = data_.mean(fitness[i]);
@@ -167,7 +164,7 @@ std::vector<FactorCache::Job> FactorCache::prepare(std::span<const uint32_t> use
          ++i) {
       Job& job = jobs[i];
       const Code code = Code(code_).subspan(job.factor * length_, length_);
-      machines_[worker].compiler.compile(code, {table_.outputs, kAddFixed, {}, {}, job.cells},
+      machines_[worker].compiler.compile(code, {table_.outputs, kAssignFixed, {}, {}, job.cells},
                                          scoring_.remove_dead_code, job.routine);
     }
   });
@@ -182,37 +179,42 @@ void FactorCache::run(std::span<const Job> jobs, const Band& band, Workers& work
   workers.for_each(ceil_div(jobs.size(), kJobsPerTask), work, [&](size_t task, size_t worker) {
     for (size_t i = task * kJobsPerTask; i < std::min(jobs.size(), (task + 1) * kJobsPerTask);
          ++i) {
-      for (uint32_t cell : jobs[i].cells) {
-        if (cell != kUnwanted) fill(column_of(cells, cell), rows);
-      }
       machines_[worker].run(jobs[i].routine, inputs, cells, scoring_.fixed);
     }
   });
 }
 
-// Goes chunk by chunk, so that sums are scored while they are still in the CPU's cache.
-void FactorCache::add_losses(const SumPlan& plan, const Band& band, Workers& workers, size_t worker,
-                             double* totals) {
-  const size_t outputs = table_.outputs, batch = std::min(plan.batch_size(), plan.blueprints());
-  const Outputs sums = machines_[worker].outputs(batch * outputs, kChunk, scoring_.fixed);
-  for (size_t first = 0; first < band.block.rows; first += kChunk) {
-    const Block block{band.block.first + first, std::min(kChunk, band.block.rows - first)};
-    const Cells cells{band.cells.values + first, band.cells.stride};
-    for (size_t i = 0, place = 0, batches = 0; i < plan.blueprints(); ++i) {
-      if (i % 64 == 0) workers.check(worker);
-      if (place == 0) plan.sum(batches++, cells, sums, block.rows);
-      const Outputs sum{sums.values + place * outputs * sums.stride, sums.stride, outputs,
-                        sums.step};
-      data_.add_loss(totals[i], sum, block);
-      if (++place == batch) place = 0;
-    }
+// Threads share out the rows, so that each cell is fetched by one of them only.
+void FactorCache::add_losses(std::span<const SumPlan> plans, const Band& band, Workers& workers,
+                             std::span<double> totals) {
+  const size_t chunks = ceil_div(band.block.rows, kChunk);
+  std::vector<double> losses(chunks * totals.size());
+  double work = 0;
+  for (const SumPlan& plan : plans)
+    work += 2.0 * static_cast<double>(plan.reads() * band.block.rows);
+  workers.for_each(chunks * plans.size(), work, [&](size_t task, size_t worker) {
+    const size_t chunk = task / plans.size(), plan = task % plans.size(), first = chunk * kChunk;
+    plans[plan].losses({band.cells.values + first, band.cells.stride}, data_,
+                       {band.block.first + first, std::min(kChunk, band.block.rows - first)},
+                       scoring_.fixed, machines_[worker],
+                       &losses[chunk * totals.size() + plan * plan_size()]);
+  });
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    for (size_t i = 0; i < totals.size(); ++i) totals[i] += losses[chunk * totals.size() + i];
   }
+}
+
+size_t FactorCache::plan_size() const {
+  return std::clamp<size_t>(kPlanColumns / table_.outputs, 1, kPlanBlueprints);
 }
 
 FactorCache::Band FactorCache::band(size_t index) {
   const size_t first = index * band_rows_, floats = most_cells_ * stride();
   Buffer& buffer = bands_[std::min(index, kept_bands_)];
-  if (!buffer.data()) prefer_huge_pages(buffer.reserve(floats), floats);
+  if (!buffer.data()) {
+    prefer_huge_pages(buffer.reserve(floats), floats);
+    std::fill_n(buffer.data() + CellTable::kZero * stride(), stride(), 0.0f);
+  }
   return {{first, std::min(band_rows_, data_.rows() - first)}, {buffer.data(), stride()}};
 }
 

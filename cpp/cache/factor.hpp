@@ -25,8 +25,8 @@ class FactorCache {
   size_t cached_bytes() const;
   size_t slots() const { return slots_; }
 
-  // Replaces the subpopulations with a copy of these.
-  void load(const Population& subpopulations);
+  // Replaces the subpopulations with a copy of these, and writes each factor's fingerprint.
+  void load(const Population& subpopulations, uint64_t* factor_names);
 
   // Each blueprint is one member's index per slot. Writes each one's fitness, and returns how many
   // instructions were run, as a mean over the rows.
@@ -47,8 +47,9 @@ class FactorCache {
   std::vector<Job> prepare(std::span<const uint32_t> uses, std::vector<uint8_t>& filled,
                            Workers& workers);
   void run(std::span<const Job> jobs, const Band& band, Workers& workers);
-  void add_losses(const SumPlan& plan, const Band& band, Workers& workers, size_t worker,
-                  double* totals);
+  void add_losses(std::span<const SumPlan> plans, const Band& band, Workers& workers,
+                  std::span<double> totals);
+  size_t plan_size() const;  // in blueprints
   Band band(size_t index);
   size_t stride() const { return column_stride(band_rows_); }
 

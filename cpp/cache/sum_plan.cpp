@@ -1,125 +1,80 @@
 #include "cache/sum_plan.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace plgp {
 namespace {
 
-constexpr uint32_t kZero = CellTable::kZero;
-// With fewer terms per output, storing a batch costs more than it saves.
-constexpr size_t kFarTerms = 5;
-// More terms mean more cells to fetch for each batch, which a longer batch repays.
-constexpr size_t kBlueprintsPerTerm = 12, kMostColumns = 8192;
-
-template <class T>
-void extend(std::vector<T>& list, const std::vector<T>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-// Boyer and Moore's majority vote, with weights.
-uint32_t majority(const CellTable& table, std::span<const uint32_t> factors,
-                  std::span<const uint32_t> uses, uint32_t output) {
-  uint32_t leader = kZero;
-  int64_t lead = 0, margin = 0;
-  for (uint32_t factor : factors) {
-    const uint32_t cell = table.at(factor, output);
-    lead += cell == leader ? int64_t{uses[factor]} : -int64_t{uses[factor]};
-    if (lead < 0) leader = cell, lead = -lead;
-  }
-  for (uint32_t factor : factors) {
-    margin += table.at(factor, output) == leader ? int64_t{uses[factor]} : -int64_t{uses[factor]};
-  }
-  return margin > 0 ? leader : kZero;
-}
+constexpr uint32_t kAgrees = 0;  // in place of a difference's part, which comes after the outputs
 
 }  // namespace
 
-Consensus::Consensus(const CellTable& table, std::span<const uint32_t> uses, size_t members)
-    : agreed_(table.outputs) {
-  std::vector<uint32_t> used, common(table.outputs);
-  for (size_t first = 0; first < uses.size(); first += members) {
-    used.clear();
-    for (size_t factor = first; factor < first + members; ++factor) {
-      if (uses[factor]) used.push_back(static_cast<uint32_t>(factor));
-    }
-    for (uint32_t output = 0; output < table.outputs; ++output) {
-      common[output] = majority(table, used, uses, output);
-      if (common[output] != kZero) agreed_[output].push_back(common[output]);
-    }
-    for (size_t factor = first; factor < first + members; ++factor) {
-      for (uint32_t output = 0; uses[factor] && output < table.outputs; ++output) {
+SumPlan::SumPlan(const CellTable& table, std::span<const uint32_t> blueprints, size_t slots) {
+  const size_t factors = table.cells.size() / table.outputs, members = factors / slots;
+  std::vector<uint32_t> uses(factors), used;
+  std::vector<size_t> slot_starts{0};
+  for (uint32_t factor : blueprints) ++uses[factor];
+  for (uint32_t factor = 0; factor < factors; ++factor) {
+    if (uses[factor]) used.push_back(factor);
+    if ((factor + 1) % members == 0) slot_starts.push_back(used.size());
+  }
+
+  CellTable parts{table.outputs, 0, std::vector<uint32_t>(table.cells.size(), kAgrees)};
+  std::vector<uint32_t> votes(table.count), part_of(table.count, kAgrees);  // by cell
+  for (uint32_t output = 0; output < table.outputs; ++output) {
+    common_.terms.push_back(CellTable::kZero);
+    for (size_t slot = 0; slot < slots; ++slot) {
+      const std::span rivals(&used[slot_starts[slot]], slot_starts[slot + 1] - slot_starts[slot]);
+      uint32_t common = CellTable::kZero;
+      for (uint32_t factor : rivals) {
         const uint32_t cell = table.at(factor, output);
-        if (cell == common[output]) continue;
-        departures_.push_back({output, cell, common[output]});
-        terms_ += uses[factor] * ((cell != kZero) + (common[output] != kZero));
+        votes[cell] += uses[factor];
+        if (votes[cell] > votes[common]) common = cell;
       }
-      starts_.push_back(departures_.size());
+      if (common != CellTable::kZero) common_.terms.push_back(common);
+      for (uint32_t factor : rivals) {
+        const uint32_t cell = table.at(factor, output);
+        if (std::exchange(votes[cell], 0) > 0) {
+          part_of[cell] = cell == common ? kAgrees : table.outputs + differences_.size();
+          if (cell != common) differences_.push_back({cell, common});
+        }
+        parts.cells[size_t{factor} * table.outputs + output] = part_of[cell];
+      }
+    }
+    common_.close();
+  }
+
+  std::vector<uint32_t> column(slots + 1);
+  for (size_t first = 0; first < blueprints.size(); first += slots) {
+    for (uint32_t output = 0; output < table.outputs; ++output) {
+      size_t terms = 0;
+      column[terms++] = output;
+      for (uint32_t factor : blueprints.subspan(first, slots)) {
+        column[terms] = parts.at(factor, output);
+        terms += column[terms] != kAgrees;
+      }
+      columns_.terms.insert(columns_.terms.end(), column.begin(), column.begin() + terms);
+      columns_.close();
     }
   }
-  terms_ /= std::accumulate(uses.begin(), uses.begin() + members, 0.0);
 }
 
-void Consensus::sum(const Cells& cells, size_t rows) const {
-  for (uint32_t output = 0; output < outputs(); ++output) {
-    const ColumnSum column{output, static_cast<uint32_t>(agreed_[output].size()), 0};
-    kernel<BlueprintKernels>().sum(&column, 1, agreed_[output].data(), cells,
-                                   {cells.values, cells.stride, outputs()}, rows);
+void SumPlan::losses(const Cells& cells, const Dataset& data, Block chunk, Fixed fixed,
+                     Machine& machine, double* totals) const {
+  const BlueprintKernels& kernels = kernel<BlueprintKernels>();
+  const Recipe recipe{common_.view(), differences_.data(), differences_.size(), columns_.view()};
+  const size_t outputs = data.outputs(), blueprints = recipe.columns.count / outputs;
+  const Outputs parts = machine.outputs(outputs + differences_.size() + blueprints, kChunk, {}, 1);
+  if (data.loss() == Loss::errors) {
+    return kernels.count_errors(recipe, cells, data.targets(chunk), parts.values, totals);
   }
-}
-
-SumPlan::SumPlan(const Consensus& consensus)
-    : consensus_(consensus),
-      latest_(consensus.outputs()),
-      previous_(consensus.outputs()),
-      open_batch_(consensus.outputs()) {
-  const size_t outputs = consensus.outputs();
-  const size_t terms = static_cast<size_t>(consensus.terms()) / outputs;
-  const size_t longest = std::max<size_t>(kMostColumns / outputs, 1);
-  batch_size_ =
-      outputs > 2 && terms >= kFarTerms ? std::min(kBlueprintsPerTerm * terms, longest) : 1;
-}
-
-void SumPlan::append(Blueprint blueprint) {
-  const uint32_t outputs = consensus_.outputs();
-  latest_.swap(previous_);
-  for (uint32_t output = 0; output < outputs; ++output) {
-    latest_[output].added.assign(1, output);
-    latest_[output].subtracted.clear();
+  const Outputs sums = machine.outputs(outputs, kChunk, fixed);
+  kernels.make_parts(recipe, cells, {parts.values, parts.stride}, chunk.rows);
+  for (size_t i = 0; i < blueprints; ++i) {
+    kernels.sum(columns_.view(i * outputs, outputs), {parts.values, parts.stride},
+                {sums.values, sums.stride}, chunk.rows);
+    data.add_loss(totals[i] = 0, sums, chunk);
   }
-  for (uint32_t factor : blueprint) {
-    for (const auto [output, added, subtracted] : consensus_.departures(factor)) {
-      if (added != kZero) latest_[output].added.push_back(added);
-      if (subtracted != kZero) latest_[output].subtracted.push_back(subtracted);
-    }
-  }
-  const auto first_column = static_cast<uint32_t>(blueprints_ % batch_size_ * outputs);
-  for (uint32_t output = 0; output < outputs; ++output) {
-    if (batch_size_ == 1 && latest_[output] == previous_[output]) continue;
-    const auto& [added, subtracted] = latest_[output];
-    Sums& sums = batch_size_ == 1 ? sums_ : open_batch_[output];
-    sums.columns.push_back({first_column + output, static_cast<uint32_t>(added.size()),
-                            static_cast<uint32_t>(subtracted.size())});
-    extend(sums.terms, added);
-    extend(sums.terms, subtracted);
-  }
-  if (++blueprints_ % batch_size_ == 0) end_batch();
-}
-
-void SumPlan::end_batch() {
-  for (Sums& sums : open_batch_) {
-    extend(sums_.columns, sums.columns);
-    extend(sums_.terms, sums.terms);
-    sums.columns.clear();
-    sums.terms.clear();
-  }
-  starts_.push_back({sums_.columns.size(), sums_.terms.size()});
-}
-
-void SumPlan::sum(size_t batch, const Cells& cells, const Outputs& to, size_t rows) const {
-  const Start start = starts_[batch];
-  kernels_.sum(sums_.columns.data() + start.column, starts_[batch + 1].column - start.column,
-               sums_.terms.data() + start.term, cells, to, rows);
 }
 
 }  // namespace plgp

@@ -5,91 +5,48 @@
 #include <span>
 #include <vector>
 
+#include "engine/machine.hpp"
 #include "kernel/blueprints.hpp"
-#include "kernel/level.hpp"
 
 namespace plgp {
 
-// One factor per slot, each as its position among all the factors.
-using Blueprint = std::span<const uint32_t>;
-
-// The cell that holds each output of each factor. Cells 0 to outputs - 1 are the consensus's.
+// The cell that holds each output of each factor.
 struct CellTable {
-  static constexpr uint32_t kZero = UINT32_MAX;  // for an output that the factor never writes
+  static constexpr uint32_t kZero = 0;  // holds zeros, for the outputs that are never written
 
   uint32_t outputs;
+  size_t count = 0;  // of cells
   std::vector<uint32_t> cells = {};
 
   uint32_t at(size_t factor, uint32_t output) const { return cells[factor * outputs + output]; }
 };
 
-// For each slot and output, the cell that most blueprints use, if more than half do. Only then is
-// it cheaper to add that cell once, and subtract it for the blueprints that lack it.
-class Consensus {
- public:
-  // One output in which a factor departs from the consensus. Either cell may be kZero.
-  struct Departure {
-    uint32_t output, added, subtracted;
-  };
-
-  // `uses` counts the blueprints that use each factor. A slot has `members` factors.
-  Consensus(const CellTable& table, std::span<const uint32_t> uses, size_t members);
-
-  uint32_t outputs() const { return static_cast<uint32_t>(agreed_.size()); }
-  // The mean number of cells that a blueprint adds or subtracts.
-  double terms() const { return terms_; }
-
-  std::span<const Departure> departures(uint32_t factor) const {
-    return {departures_.data() + starts_[factor], departures_.data() + starts_[factor + 1]};
-  }
-
-  // Fills the consensus's own cells.
-  void sum(const Cells& cells, size_t rows) const;
-
- private:
-  std::vector<std::vector<uint32_t>> agreed_;  // per output
-  std::vector<Departure> departures_;
-  std::vector<size_t> starts_{0};  // per factor
-  double terms_ = 0;
-};
-
-// Blueprints are summed in batches, each into the same columns. A batch goes output by output,
-// since the cells of one output fit the CPU's second cache, and those of all outputs do not. When
-// blueprints are near the consensus, a batch is just one, and only columns that change are touched.
+// For each slot and output, the cell that most blueprints use goes into a common sum. A blueprint
+// that uses another adds the difference of the two, which is taken once for all that need it.
 class SumPlan {
  public:
-  explicit SumPlan(const Consensus& consensus);
+  SumPlan() = default;
+  // Each blueprint is one factor per slot, given as its position among all the factors.
+  SumPlan(const CellTable& table, std::span<const uint32_t> blueprints, size_t slots);
 
-  void append(Blueprint blueprint);
-  // Call this after the last blueprint.
-  void end_batch();
+  // The columns that are read for each row, as an estimate of the work.
+  size_t reads() const { return columns_.terms.size() + 2 * differences_.size(); }
 
-  size_t blueprints() const { return blueprints_; }
-  size_t batch_size() const { return batch_size_; }
-
-  // `to` has `outputs` columns for each blueprint of a batch, and must still hold the batch before.
-  void sum(size_t batch, const Cells& cells, const Outputs& to, size_t rows) const;
+  // Writes each blueprint's loss on one chunk of rows, which `cells` start at.
+  void losses(const Cells& cells, const Dataset& data, Block chunk, Fixed fixed, Machine& machine,
+              double* totals) const;
 
  private:
-  struct Column {
-    std::vector<uint32_t> added, subtracted;
-    bool operator==(const Column&) const = default;
-  };
-  struct Sums {
-    std::vector<ColumnSum> columns;
-    std::vector<uint32_t> terms;
-  };
-  struct Start {
-    size_t column, term;
+  struct SumList {
+    std::vector<uint32_t> ends{0}, terms;
+
+    void close() { ends.push_back(static_cast<uint32_t>(terms.size())); }
+    Sums view(size_t first, size_t count) const { return {&ends[first + 1], terms.data(), count}; }
+    Sums view() const { return view(0, ends.size() - 1); }
   };
 
-  const Consensus& consensus_;
-  size_t batch_size_, blueprints_ = 0;
-  std::vector<Column> latest_, previous_;  // per output
-  std::vector<Sums> open_batch_;           // per output
-  Sums sums_;
-  std::vector<Start> starts_{{0, 0}};  // per batch
-  const BlueprintKernels& kernels_ = kernel<BlueprintKernels>();
+  SumList common_, columns_;
+  std::vector<Difference> differences_;
 };
 
 }  // namespace plgp

@@ -54,8 +54,9 @@ void Compiler::translate(Code code, const Delivery& delivery, size_t read_later)
 
   count_reads(code, read_later);
   // A result that this code never writes is delivered first, unless it is a 0 to be added.
+  const bool adds = delivery.emit != kAssign && delivery.emit != kAssignFixed;
   for (uint32_t r = 0; r < delivery.outputs; ++r) {
-    const bool adds_zero = !registers_[r].written && delivery.emit != kAssign && !delivery.clip;
+    const bool adds_zero = adds && !registers_[r].written && !delivery.clip;
     if (registers_[r].last_write == kNone && !adds_zero) deliver(r, delivery);
   }
   for (uint32_t i = 0; i < code.size(); ++i) {

@@ -65,15 +65,17 @@ class Dataset {
   const Columns& features() const { return features_; }
   const Columns& targets() const { return targets_; }
   const float* weights() const { return weights_.count() ? weights_.column(0) : nullptr; }
+  Targets targets(Block block) const {
+    return {targets_.column(0) + block.first, targets_.stride(),
+            weights() ? weights() + block.first : nullptr, block.rows};
+  }
   size_t rows() const { return features_.rows(); }
   uint32_t outputs() const { return outputs_; }
   Loss loss() const { return loss_; }
 
   // Adds a block's loss to `total`. Give the blocks in order, so that the sum is repeatable.
   void add_loss(double& total, const Outputs& outputs, Block block) const {
-    const Targets targets{targets_.column(0) + block.first, targets_.stride(),
-                          weights() ? weights() + block.first : nullptr, block.rows};
-    total = losses_.add(total, loss_, outputs, targets);
+    total = losses_.add(total, loss_, outputs, targets(block));
   }
 
   // The fitness that a total over all rows stands for.

@@ -13,10 +13,9 @@ void hamming_distances(const Population& subpopulations, Workers& workers, float
     float* to = distances + slot * members * members;
     for (size_t a = 0; a < members; ++a) {
       workers.check(worker);
-      for (size_t b = 0; b <= a; ++b) {
-        to[a * members + b] = to[b * members + a] = static_cast<float>(words_apart(
-            subpopulations.factor(slot, a).data(), subpopulations.factor(slot, b).data(), words));
-      }
+      words_apart(subpopulations.factor(slot, a).data(), subpopulations.program(slot).data(), words,
+                  a + 1, to + a * members);
+      for (size_t b = 0; b < a; ++b) to[b * members + a] = to[a * members + b];
     }
   });
 }

@@ -5,8 +5,6 @@
 namespace plgp {
 namespace {
 
-constexpr size_t kParts = kLanes / kWidth;
-
 Moments centre(float* column, const float* weights, const float* unit, size_t rows) {
   Floats largest{};
   for (size_t i = 0; i < rows; i += kWidth) {

@@ -8,25 +8,42 @@
 
 namespace plgp {
 
-// How to get one column of a sum. The cells that it adds, then those it subtracts, are the next
-// entries of a list of terms.
-struct ColumnSum {
-  uint32_t output;
-  uint32_t added, subtracted;
-};
-
 // Fixed-point columns of one block of rows.
 struct Cells {
   float* values;
   size_t stride;
 };
 
+// Columns that are sums of cells. Sum i adds the terms from ends[i - 1] to ends[i], at least one.
+struct Sums {
+  const uint32_t *ends, *terms;
+  size_t count;
+};
+
+struct Difference {
+  uint32_t added, subtracted;
+};
+
+// Blueprints as sums of parts, which are made from cells first. The first parts are the common
+// sums, one per output, and the others are differences.
+struct Recipe {
+  Sums common;
+  const Difference* differences;
+  size_t difference_count;
+  Sums columns;  // blueprint by blueprint, and output by output
+};
+
 struct BlueprintKernels {
-  // Covers `rows` rounded up to whole tiles.
-  void (*sum)(const ColumnSum* sums, size_t count, const uint32_t* terms, const Cells& cells,
-              const Outputs& to, size_t rows);
-  // How many of the 32-bit words differ.
-  uint32_t (*words_apart)(const void* a, const void* b, size_t count);
+  // These two may cover `rows` rounded up to whole tiles.
+  void (*make_parts)(Recipe recipe, Cells cells, Cells parts, size_t rows);
+  void (*sum)(Sums sums, Cells cells, Cells to, size_t rows);
+  // Writes each blueprint's weighted errors on one chunk. `room` needs a chunk of floats for each
+  // part and blueprint. The step must be a power of two, so that it changes no comparison.
+  void (*count_errors)(Recipe recipe, Cells cells, const Targets& targets, float* room,
+                       double* errors);
+  // For each of `count` lists of 32-bit words in `others`, how many differ from those of `one`.
+  void (*words_apart)(const void* one, const void* others, size_t words, size_t count,
+                      float* apart);
 };
 
 }  // namespace plgp

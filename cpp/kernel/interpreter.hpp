@@ -28,7 +28,7 @@ enum Source { kAccumulator, kSlot, kFeature, kConstant, kSourceCount };
 enum Leaf { kFeatureConstant, kConstantFeature, kTwoFeatures, kLeafCount };
 
 // How a factor's output reaches the program's.
-enum Emit : int { kAssign, kAdd, kAddWeighted, kAddFixed, kEmitCount };
+enum Emit : int { kAssign, kAdd, kAddWeighted, kAssignFixed, kAddFixed, kEmitCount };
 
 inline constexpr uint32_t kConditionSlot = 0;  // register r lives in slot r + 1
 
@@ -36,12 +36,12 @@ inline constexpr uint32_t kConditionSlot = 0;  // register r lives in slot r + 1
 struct Frame {
   const float* features;
   size_t feature_stride;
-  float* outputs;  // int32 under kAddFixed
+  float* outputs;  // int32 in fixed point
   size_t output_stride;
   float* slots;
   size_t slots_per_tile;  // 0 lets every tile reuse the same memory
   size_t rows;            // rounded up to whole tiles when run
-  float limit, scale;     // kAddFixed adds round(clamp(value, limit) * scale)
+  float limit, scale;     // fixed point is round(clamp(value, limit) * scale)
 };
 
 struct Interpreter {

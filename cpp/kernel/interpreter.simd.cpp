@@ -124,8 +124,9 @@ void emit(PLGP_STATE) {
     if (how == kAssign) store(to, v);
     if (how == kAdd) store(to, load(to) + v);
     if (how == kAddWeighted) store(to, load(to) + weight * v);
-    if (how == kAddFixed) {
-      store(to, load<Words>(to) + (Words)round_to_ints(clamp(v, -limit, limit) * scale));
+    if (how == kAssignFixed || how == kAddFixed) {
+      const auto steps = (Words)round_to_ints(clamp(v, -limit, limit) * scale);
+      store(to, how == kAddFixed ? load<Words>(to) + steps : steps);
     }
   };
   PLGP_EACH(put);

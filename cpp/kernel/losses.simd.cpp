@@ -1,11 +1,9 @@
 #include "kernel/losses.hpp"
 
-#include "kernel/simd.hpp"
+#include "kernel/classes.hpp"
 
 namespace plgp {
 namespace {
-
-constexpr float kLargest = __FLT_MAX__;
 
 template <bool fixed>
 PLGP_INLINE Floats read(const Outputs& outputs, size_t column, size_t row) {
@@ -22,24 +20,18 @@ PLGP_INLINE float sum_weighted(const Targets& targets, size_t first, size_t rows
 
 template <bool fixed>
 float count_errors(const Outputs& outputs, const Targets& targets, size_t first, size_t rows) {
-  constexpr size_t kTogether = 4;  // independent chains; never more than one tile
-  float winners[kChunk];
-  for (size_t row = 0; row < rows; row += kTogether * kWidth) {
-    Floats best[kTogether], winner[kTogether] = {}, label{};
-    for (Floats& score : best) score = splat(-kLargest);
-    for (size_t column = 0; column < outputs.count; ++column, label += 1) {
-      for (size_t i = 0; i < kTogether; ++i) {
-        Floats score = read<fixed>(outputs, column, first + row + i * kWidth);
-        if (!fixed) score = lesser(splat(kLargest), score);
-        winner[i] = where(score > best[i], label, winner[i]);
-        best[i] = greater(score, best[i]);
-      }
+  LaneSum errors;
+  for (size_t row = first; row < first + rows; row += kStrip) {
+    Contest contest;
+    for (size_t column = 0; column < outputs.count; ++column) {
+      contest.enter([&](size_t i) {
+        const Floats score = read<fixed>(outputs, column, row + i * kWidth);
+        return fixed ? score : lesser(splat(kLargest), score);
+      });
     }
-    for (size_t i = 0; i < kTogether; ++i) store(winners + row + i * kWidth, winner[i]);
+    Marking(targets, row).charge(contest, errors);
   }
-  return sum_weighted(targets, first, rows, [&](size_t row) {
-    return where(load(winners + row - first) != load(targets.values + row), 1, 0);
-  });
+  return errors.total();
 }
 
 // For chunks whose sum overflows or underflows float32.

@@ -108,10 +108,10 @@ PLGP_INLINE Floats clamp(Floats x, float low, float high) {
 }
 
 // Sums run in sixteen lanes at every level, so that every level rounds alike.
-constexpr size_t kLanes = 16;
+constexpr size_t kLanes = 16, kParts = kLanes / kWidth;
 
 struct LaneSum {
-  Floats parts[kLanes / kWidth] = {};
+  Floats parts[kParts] = {};
 
   PLGP_INLINE float total() const {
     using Four = float __attribute__((vector_size(16)));
@@ -122,22 +122,24 @@ struct LaneSum {
   }
 };
 
+// Which lanes of vector `index` are among the first `count` values.
+PLGP_INLINE Ints among_first(size_t count, size_t index) {
+  constexpr int32_t kLaneIndex[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<Ints>(kLaneIndex) <
+         static_cast<int32_t>(count) - static_cast<int32_t>(index * kWidth);
+}
+
 // Sums term(i) over the vectors that start at i = 0, kWidth, ... and cover `count` values.
 // Terms may read up to the next multiple of sixteen; what they find there is ignored.
 template <class Term>
 PLGP_INLINE float sum_lanes(size_t count, Term term) {
-  constexpr int32_t kLaneIndex[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   LaneSum sum;
   size_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
-    for (size_t part = 0; part < kLanes / kWidth; ++part)
-      sum.parts[part] += term(i + part * kWidth);
+    for (size_t part = 0; part < kParts; ++part) sum.parts[part] += term(i + part * kWidth);
   }
-  if (i < count) {
-    for (size_t part = 0; part < kLanes / kWidth; ++part) {
-      const Ints inside = load<Ints>(kLaneIndex + part * kWidth) < static_cast<int32_t>(count - i);
-      sum.parts[part] += where(inside, term(i + part * kWidth), 0);
-    }
+  for (size_t part = 0; i < count && part < kParts; ++part) {
+    sum.parts[part] += where(among_first(count - i, part), term(i + part * kWidth), 0);
   }
   return sum.total();
 }

@@ -35,9 +35,9 @@ std::span<const uint64_t> Fingerprints::of_outputs(Code code, uint32_t outputs) 
   return {registers_.data(), outputs};
 }
 
-uint64_t Fingerprints::of_factor(Code code, uint32_t outputs) {
+uint64_t Fingerprints::of_factor(std::span<const uint64_t> outputs) {
   uint64_t sum = 0, output = 0;
-  for (uint64_t value : of_outputs(code, outputs)) {
+  for (uint64_t value : outputs) {
     if (value != kUnwritten) sum += join(join(output, value), 0);
     ++output;
   }

@@ -17,7 +17,7 @@ class Fingerprints {
   std::span<const uint64_t> of_outputs(Code code, uint32_t outputs);
 
   // One for the whole factor. A program's fingerprint is the sum of its factors'.
-  uint64_t of_factor(Code code, uint32_t outputs);
+  static uint64_t of_factor(std::span<const uint64_t> outputs);
 
  private:
   std::vector<uint64_t> registers_;

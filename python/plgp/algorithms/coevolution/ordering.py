@@ -24,7 +24,9 @@ def nearest_neighbour_tours(distances: Singles) -> Indices:
     slots, members = np.arange(len(distances)), distances.shape[1]
     tours = np.zeros((members, len(slots)), np.int64)
     visited = np.zeros((len(slots), members), np.float32)
+    rows, starts = distances.reshape(-1, members), members * slots
     for step in range(1, members):
-        visited[slots, tours[step - 1]] = np.inf
-        tours[step] = (distances[slots, tours[step - 1]] + visited).argmin(axis=1)
+        here = starts + tours[step - 1]
+        visited.put(here, np.inf)
+        tours[step] = (rows.take(here, axis=0) + visited).argmin(axis=1)
     return tours.T

@@ -33,6 +33,7 @@ class BlueprintScorer:
         self.problem, self.workers = context.problem, context.workers
         self.fixed = self.problem.fixed_point(settings.factors)
         self.uncached = CodeScorer(settings, context, self.fixed)
+        self.slot_starts = factors.shape[1] * np.arange(len(factors))
         self.cache = None
         if settings.cache != "none" and not callable(self.problem.loss):
             live_only, memory = self.uncached.live_only, int(settings.cache_memory)
@@ -44,26 +45,27 @@ class BlueprintScorer:
     def load(self, factors: Code, names: Names, fitness: Floats) -> None:
         """Start a generation, given its subpopulations and the programs whose fitness is known."""
         self.factors = factors
-        self.fingerprints = _core.coevolution.fingerprints(factors, self.problem.outputs)
-        self.known = dict(zip(names.tolist(), fitness.tolist(), strict=True))
+        self.known = _core.coevolution.KnownFitness()
+        self.known.add(names, fitness)
         self.evaluations, self.instructions = 0, 0.0
         if self.cache:
-            self.cache.load(factors)
+            self.fingerprints = self.cache.load(factors)
+        else:
+            self.fingerprints = _core.coevolution.fingerprints(factors, self.problem.outputs)
 
     def names(self, blueprints: Indices) -> Names:
         """Return the fingerprint of each blueprint's program."""
-        slots, members = self.fingerprints.shape
-        return self.fingerprints.take(blueprints + members * np.arange(slots)).sum(axis=1)
+        return self.fingerprints.take(blueprints + self.slot_starts).sum(axis=1)
 
     def __call__(self, blueprints: Indices) -> Floats:
         """Return the fitness of each blueprint."""
-        names = self.names(blueprints).tolist()
-        if new := {name: row for row, name in enumerate(names) if name not in self.known}:
-            fitness, instructions = self._run(blueprints[list(new.values())])
-            self.known.update(zip(new, fitness.tolist(), strict=True))
+        names = self.names(blueprints)
+        if len(new := self.known.claim(names)):
+            fitness, instructions = self._run(blueprints[new])
+            self.known.add(names[new], fitness)
             self.evaluations += len(new)
             self.instructions += instructions
-        return np.fromiter(map(self.known.__getitem__, names), np.float64, len(names))
+        return self.known.of(names)
 
     def _run(self, blueprints: Indices) -> tuple[Floats, float]:
         if self.cache:
