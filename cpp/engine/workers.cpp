@@ -13,13 +13,22 @@ namespace plgp {
 namespace {
 
 constexpr double kPollSeconds = 0.05;
-constexpr double kWorthSharing = 1e6;  // about 100 microseconds
+constexpr double kWorthSharing = 3e5;  // about 20 microseconds
+constexpr double kAwakeSeconds = 5e-4;
 constexpr size_t kMaxThreads = 1024;
 
 struct Cancelled {};
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// Waking a thread takes as long as a small job, so a thread stays awake through a short wait, such
+// as the Python between two jobs. It yields, in case there are more threads than cores.
+template <class Condition>
+void stay_awake_until(Condition condition) {
+  const double end = now() + kAwakeSeconds;
+  while (!condition() && now() < end) std::this_thread::yield();
 }
 
 }  // namespace
@@ -29,9 +38,9 @@ struct Workers::Crew {
   std::vector<std::thread> threads;
   std::mutex mutex;
   std::condition_variable job_posted, job_left;
-  std::function<void(size_t)> job;  // empty between jobs, so a late thread skips it
-  size_t job_number = 0, working = 0;
-  bool closing = false;
+  std::function<void(size_t)> job;                  // empty between jobs, so a late thread skips it
+  std::atomic<size_t> job_number = 0, working = 0;  // these change only under the mutex
+  std::atomic<bool> closing = false;
 
   explicit Crew(size_t count) {
     threads.reserve(count);
@@ -52,11 +61,13 @@ struct Workers::Crew {
   }
 
   void serve(size_t worker) {
-    std::unique_lock lock(mutex);
     for (size_t seen = 0;;) {
-      job_posted.wait(lock, [&] { return closing || (job && job_number != seen); });
+      stay_awake_until([&] { return closing || job_number != seen; });
+      std::unique_lock lock(mutex);
+      job_posted.wait(lock, [&] { return closing || job_number != seen; });
       if (closing) return;
       seen = job_number;
+      if (!job) continue;
       ++working;
       lock.unlock();
       job(worker);
@@ -134,6 +145,7 @@ void Workers::share_out(size_t items, const Task& task) {
   lock.unlock();
   crew_->job_posted.notify_all();
   take_items(0);
+  stay_awake_until([&] { return crew_->working == 0; });
   lock.lock();
   while (!crew_->job_left.wait_for(lock, std::chrono::duration<double>(kPollSeconds),
                                    [&] { return crew_->working == 0; })) {
