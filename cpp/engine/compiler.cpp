@@ -7,6 +7,8 @@ namespace {
 
 // This also bounds the stack in builds that do not turn the handlers' calls into jumps.
 constexpr size_t kSegmentSteps = 96;
+// Fetching features ahead pays on wide tables, and slows those that the CPU's caches hold.
+constexpr uint32_t kNearFeatures = 128;
 
 uint32_t bits(float value) { return Operand::constant(value).bits; }
 
@@ -46,6 +48,7 @@ void Compiler::translate(Code code, const Delivery& delivery, size_t read_later)
   routine.steps.clear();
   routine.steps.reserve(code.size() * 2 + 2);
   routine.later_segments.clear();
+  routine.distant.clear();
   routine.slots = static_cast<uint32_t>(registers_.size()) + 1;
   routine.features = 0;
   routine.instructions = static_cast<uint32_t>(code.size());
@@ -161,6 +164,7 @@ Source Compiler::locate(Operand operand, uint32_t& field, bool accumulator_is_us
   const uint32_t index = operand.index();
   if (operand.is_feature()) {
     routine_->features = std::max(routine_->features, index + 1);
+    if (index >= kNearFeatures) routine_->distant.push_back(index);
     field = index;
     return kFeature;
   }

@@ -16,6 +16,7 @@ namespace plgp {
 struct Routine {
   std::vector<Step> steps;
   std::vector<uint32_t> later_segments;  // where each segment but the first starts
+  std::vector<uint32_t> distant;         // features that are unlikely to be in the CPU's cache
   uint32_t slots = 1, features = 0;      // how many of each it needs
   uint32_t instructions = 0;
   bool emits = false;

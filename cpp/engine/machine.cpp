@@ -10,6 +10,7 @@ namespace plgp {
 namespace {
 
 constexpr size_t kSlotBudget = 64 * 1024;  // floats of registers that stay in the second cache
+constexpr size_t kCachedFeatures = 2 * 1024 * 1024;  // floats that stay in the third
 
 Frame frame_for(const Routine& routine, const Inputs& inputs, const Outputs& outputs) {
   if (routine.features > inputs.count) {
@@ -45,6 +46,9 @@ void Machine::run(const Routine& routine, const Inputs& inputs, const Outputs& o
   frame.limit = fixed.limit;
   frame.scale = fixed ? sign / fixed.step : 0;
   if (routine.later_segments.empty()) {
+    frame.distant = routine.distant.data();
+    frame.distant_count =
+        inputs.count * inputs.stride > kCachedFeatures ? routine.distant.size() : 0;
     frame.slots = slots_.reserve(routine.slots * interpreter_.tile);
     return interpreter_.run(routine.steps.data(), frame);
   }

@@ -12,11 +12,11 @@
 namespace plgp {
 
 // The branch predictor takes about ten tiles to learn a routine, so blocks are long. They are
-// bounded so that the outputs stay in the second cache.
+// bounded so that the outputs stay in the second cache, and a wide table's features in the third.
 inline size_t block_rows(size_t features, size_t outputs) {
   constexpr size_t kCachedFloats = 256 * 1024;
   const size_t columns = std::min<size_t>(features, 16) + 3 * outputs;
-  return std::clamp<size_t>(kCachedFloats / columns / kChunk, 1, 64) * kChunk;
+  return std::clamp<size_t>(kCachedFloats / columns / kChunk, 1, features > 32 ? 16 : 64) * kChunk;
 }
 
 struct Sweep {
@@ -32,7 +32,7 @@ inline Sweep sweep_over(const Dataset& data, size_t items, double instructions) 
 // block in order, all on one thread.
 template <class Prepare, class Visit>
 void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
-  constexpr size_t kLargestGroup = 256, kRowsBetweenChecks = 4096;
+  constexpr size_t kLargestGroup = 512, kRowsBetweenChecks = 4096;
   // Groups shrink towards the end, so that the threads finish together.
   std::vector<size_t> starts{0};
   const size_t shares = workers.threads() == 1 ? 1 : 2 * workers.threads();

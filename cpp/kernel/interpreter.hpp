@@ -39,9 +39,11 @@ struct Frame {
   float* outputs;  // int32 in fixed point
   size_t output_stride;
   float* slots;
-  size_t slots_per_tile;  // 0 lets every tile reuse the same memory
-  size_t rows;            // rounded up to whole tiles when run
-  float limit, scale;     // fixed point is round(clamp(value, limit) * scale)
+  size_t slots_per_tile;              // 0 lets every tile reuse the same memory
+  size_t rows;                        // rounded up to whole tiles when run
+  float limit, scale;                 // fixed point is round(clamp(value, limit) * scale)
+  const uint32_t* distant = nullptr;  // features to fetch a tile ahead
+  size_t distant_count = 0;
 };
 
 struct Interpreter {

@@ -141,6 +141,11 @@ void run(const Step* steps, const Frame& frame) {
   const Floats none{};
   float* slots = frame.slots;
   for (size_t row = 0; row < frame.rows; row += kTile, slots += frame.slots_per_tile * kTile) {
+    for (size_t i = 0; i < frame.distant_count; ++i) {
+      const float* ahead =
+          frame.features + frame.distant[i] * frame.feature_stride + row + kMaxTile;
+      for (size_t j = 0; j < kTile; j += kLanes) __builtin_prefetch(ahead + j);
+    }
     first(steps, frame.features + row, frame.feature_stride, slots, frame.outputs + row, &frame,
           none, none, none, none, none, none, none, none);
   }
