@@ -31,36 +31,52 @@ Moments centre(float* column, const float* weights, const float* unit, size_t ro
   return {scale, mean_part, squares.total(), fourth_powers.total()};
 }
 
-// A tile of `height` columns by `width` others. One part of the lanes at a time fits in registers.
+// Adds the products of `height` columns and `width` others to sums[other][column]. One part of the
+// lanes at a time fits in registers.
 template <size_t height, size_t width>
-PLGP_INLINE void dot_tile(const float* columns, const Vectors& others, size_t first,
-                          float* products) {
-  LaneSum sums[height][width];
-  const float* other = others.values + first * others.stride;
+PLGP_INLINE void dot_tile(const float* columns, const float* others, size_t stride, size_t rows,
+                          LaneSum (*sums)[height]) {
   for (size_t part = 0; part < kParts; ++part) {
-    Floats partial[height][width] = {};
-    for (size_t row = part * kWidth; row < others.rows; row += kLanes) {
-      for (size_t i = 0; i < height; ++i) {
-        const Floats value = load(columns + i * others.stride + row);
-        for (size_t j = 0; j < width; ++j)
-          partial[i][j] += value * load(other + j * others.stride + row);
+    Floats partial[width][height];
+    for (size_t j = 0; j < width; ++j) {
+      for (size_t i = 0; i < height; ++i) partial[j][i] = sums[j][i].parts[part];
+    }
+    for (size_t row = part * kWidth; row < rows; row += kLanes) {
+      for (size_t j = 0; j < width; ++j) {
+        const Floats other = load(others + j * stride + row);
+        for (size_t i = 0; i < height; ++i)
+          partial[j][i] += load(columns + i * stride + row) * other;
       }
     }
-    for (size_t i = 0; i < height; ++i) {
-      for (size_t j = 0; j < width; ++j) sums[i][j].parts[part] = partial[i][j];
+    for (size_t j = 0; j < width; ++j) {
+      for (size_t i = 0; i < height; ++i) sums[j][i].parts[part] = partial[j][i];
     }
-  }
-  for (size_t i = 0; i < height; ++i) {
-    for (size_t j = 0; j < width; ++j) products[i * others.count + first + j] = sums[i][j].total();
   }
 }
 
+// Goes by blocks of rows, so that the columns stay in the first cache while the others go by.
 template <size_t height, size_t width>
 void dot(const float* columns, const Vectors& others, float* products) {
-  size_t j = 0;
-  for (; j + width <= others.count; j += width)
-    dot_tile<height, width>(columns, others, j, products);
-  for (; j < others.count; ++j) dot_tile<height, 1>(columns, others, j, products);
+  constexpr size_t kGroup = 16, kRows = 1024;
+  const size_t stride = others.stride;
+  for (size_t first = 0; first < others.count; first += kGroup) {
+    const size_t count = others.count - first < kGroup ? others.count - first : kGroup;
+    LaneSum sums[kGroup][height];
+    for (size_t row = 0; row < others.rows; row += kRows) {
+      const size_t rows = others.rows - row < kRows ? others.rows - row : kRows;
+      const float* group = others.values + first * stride + row;
+      size_t j = 0;
+      for (; j + width <= count; j += width) {
+        dot_tile<height, width>(columns + row, group + j * stride, stride, rows, sums + j);
+      }
+      for (; j < count; ++j)
+        dot_tile<height, 1>(columns + row, group + j * stride, stride, rows, sums + j);
+    }
+    for (size_t i = 0; i < height; ++i) {
+      for (size_t j = 0; j < count; ++j)
+        products[i * others.count + first + j] = sums[j][i].total();
+    }
+  }
 }
 
 void subtract(float* column, const Vectors& others, const float* amounts) {
@@ -103,7 +119,8 @@ void measure(float* values, size_t count, Spread& spread) {
 
 template <>
 const Algebra& kernel_for<Algebra, kLevel>() {
-  static constexpr Algebra table{centre, dot<1, 4>, dot<Algebra::kBatch, 2>, subtract, measure};
+  static constexpr Algebra table{centre,   dot<1, 4>, dot < Algebra::kBatch, kWidth == 16 ? 4 : 2 >,
+                                 subtract, measure};
   return table;
 }
 
