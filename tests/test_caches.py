@@ -43,6 +43,24 @@ def test_plgp_caches_change_nothing(seed, factors, length, crossover, memory):
         assert outcome(cached, problem, seed, 1 + seed % 2) == expected
 
 
+@pytest.mark.parametrize("classes", [3, 12, 150])
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        plgp.LGP(length=6, population=40),
+        plgp.PLGP(factors=3, length=2, population=40, cache="none"),
+    ],
+)
+def test_classes_that_no_instruction_writes_still_compete(algorithm, classes):
+    X = np.random.default_rng(0).integers(-2, 3, (300, 4)) * [1, 1, 1, 1e37]  # ties and overflow
+    y = np.arange(300) % 7 % classes
+    native, in_numpy = (
+        plgp.Classification(X, y, classes=np.arange(classes), loss=loss)
+        for loss in ("errors", lambda outputs, labels: outputs.argmax(axis=2) != labels)
+    )
+    assert outcome(algorithm, native) == outcome(algorithm, in_numpy)
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 2**32),

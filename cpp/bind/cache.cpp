@@ -19,6 +19,7 @@ std::unique_ptr<Scorer> make_scorer(const std::string& cache, std::shared_ptr<Da
 Array<int64_t> changed(const CodeArray& children, const CodeArray& parents,
                        const Array<int64_t>& parent_of, uint32_t outputs, bool remove_dead_code,
                        Workers& workers) {
+  check_outputs(outputs);
   const Generation generation{
       population_of(children), population_of(parents), span_of(parent_of), {}};
   return array_of(without_gil(

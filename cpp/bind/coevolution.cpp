@@ -8,7 +8,7 @@ namespace plgp::bind {
 namespace {
 
 Array<uint64_t> fingerprints(const CodeArray& code, uint32_t outputs) {
-  if (outputs > kMaxRegisters) throw py::value_error("outputs is past the limit");
+  check_outputs(outputs);
   const Population factors = population_of(code);
   Array<uint64_t> names({factors.size, factors.factors});
   uint64_t* to = names.mutable_data();

@@ -12,7 +12,7 @@
 
 #include "engine/dataset.hpp"
 #include "engine/machine.hpp"
-#include "program/instruction.hpp"
+#include "program/liveness.hpp"
 #include "variation/random.hpp"
 
 namespace plgp::bind {
@@ -38,7 +38,9 @@ Array<T> array_of(const std::vector<T>& values) {
 
 inline Code code_of(const CodeArray& array) {
   if (array.ndim() != 2 || array.shape(1) != 4) throw py::value_error("code must be length x 4");
-  return {reinterpret_cast<const Instruction*>(array.data()), static_cast<size_t>(array.shape(0))};
+  const Code code(reinterpret_cast<const Instruction*>(array.data()), array.shape(0));
+  count_registers(code);  // which refuses bad instructions, even dead ones
+  return code;
 }
 
 inline CodeArray array_of(Code code) {
@@ -68,6 +70,10 @@ inline Matrix matrix_of(const py::array& array) {
           array.strides(0),
           array.strides(1),
           is_double};
+}
+
+inline void check_outputs(uint32_t outputs) {
+  if (outputs > kMaxRegisters) throw py::value_error("outputs is past the limit");
 }
 
 inline Key key_of(const KeyTuple& key) {

@@ -112,6 +112,7 @@ void bind_engine(py::module_ module) {
 
   module.def("compile_population", &compile_population);
   module.def("live_code", [](const CodeArray& code, uint32_t outputs) {
+    check_outputs(outputs);
     return array_of(LiveCode()(code_of(code), outputs));
   });
 

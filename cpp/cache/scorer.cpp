@@ -60,7 +60,9 @@ size_t Scorer::score(const Generation& generation, Workers& workers, double* fit
 
 void Scorer::add_losses(const Generation& generation, Workers& workers, double* totals) {
   const Population& children = generation.children;
-  const Header header{data_.outputs(), scoring_.fixed};
+  Header header{data_.outputs(), scoring_.fixed};
+  header.only_contenders =
+      data_.loss() == Loss::errors && 4 * data_.outputs() > children.factors * children.length;
   sweep(
       workers,
       sweep_over(data_, generation.pending.size(),

@@ -22,10 +22,10 @@ bool is_leaf(const Instruction& instruction) {
 
 void Compiler::compile(Code code, const Delivery& delivery, bool remove_dead_code,
                        Routine& routine) {
+  if (remove_dead_code) code = live_(code, delivery.outputs, delivery.columns);
   registers_.assign(std::max(count_registers(code), delivery.outputs), {});
   routine_ = &routine;
-  translate(remove_dead_code ? live_(code, delivery.outputs, delivery.columns) : code, delivery,
-            delivery.outputs);
+  translate(code, delivery, delivery.outputs);
 }
 
 Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSet& kept,

@@ -36,6 +36,22 @@ void check(const Header& header, std::span<const Factor> factors) {
   }
 }
 
+// The outputs that some instruction writes, and the first of the others.
+std::vector<uint32_t> find_contenders(std::span<const Factor> factors, uint32_t outputs) {
+  RegisterSet contends(outputs + 1);
+  for (const Factor& factor : factors) {
+    for (const Instruction& instruction : factor.code)
+      contends[std::min(instruction.target, outputs)] = true;
+  }
+  contends.back() = false;
+  *std::find(contends.begin(), contends.end(), false) = true;
+  std::vector<uint32_t> contenders;
+  for (uint32_t output = 0; output < outputs; ++output) {
+    if (contends[output]) contenders.push_back(output);
+  }
+  return contenders;
+}
+
 // Gives each feature that a program reads a column among the scaled ones.
 class ScaledColumns {
  public:
@@ -85,11 +101,17 @@ Program::Program(const Header& header, std::span<const Factor> factors, bool rem
   assigns_outputs_ =
       factors.size() == 1 && !header.fixed && header.bias.empty() && factors[0].weights.empty();
   const Emit emit = header.fixed ? kAddFixed : assigns_outputs_ ? kAssign : kAdd;
+  std::vector<uint32_t> columns;
+  if (header.only_contenders) {
+    contenders_ = find_contenders(factors, header.outputs);
+    columns.assign(header.outputs, kUnwanted);
+    for (uint32_t i = 0; i < contenders_.size(); ++i) columns[contenders_[i]] = i;
+  }
   ScaledColumns scaled;
   factors_.reserve(factors.size());
   for (const Factor& factor : factors) {
     const Delivery delivery = factor.weights.empty()
-                                  ? Delivery{header.outputs, emit, {}, factor.clip}
+                                  ? Delivery{header.outputs, emit, {}, factor.clip, columns}
                                   : Delivery{1, kAddWeighted, factor.weights, factor.clip};
     Routine routine = compiler.compile(factor.code, delivery, remove_dead_code);
     features_ = std::max(features_, routine.features);
@@ -127,7 +149,9 @@ Outputs Program::run(const Inputs& given, Machine& machine) const {
     machine.run(*scaling_, given, scaled);
     inputs = as_inputs(scaled);
   }
-  const Outputs outputs = machine.outputs(header_.outputs, inputs.rows, header_.fixed);
+  const size_t count = header_.only_contenders ? contenders_.size() : header_.outputs;
+  Outputs outputs = machine.outputs(count, inputs.rows, header_.fixed);
+  if (header_.only_contenders) outputs.classes = contenders_.data();
   if (!assigns_outputs_) fill(outputs, inputs.rows, header_.bias);
   for (const Routine& factor : factors_) machine.run(factor, inputs, outputs, header_.fixed);
   if (transform_) machine.run(*transform_, as_inputs(outputs), outputs);

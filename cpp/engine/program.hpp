@@ -27,6 +27,9 @@ struct Header {
   std::vector<float> bias = {};  // empty, or one per output
   std::optional<Op> transform = {};
   std::vector<Scaling> scalings = {};
+  // Whether only the winning class is wanted. Then, of the outputs that stay 0, only the first is
+  // given, since it beats the others. It needs a program with no weights, bias or transform.
+  bool only_contenders = false;
 };
 
 class Program {
@@ -48,6 +51,7 @@ class Program {
  private:
   Header header_;
   std::vector<Routine> factors_;
+  std::vector<uint32_t> contenders_;  // empty if every output is given
   std::optional<Routine> scaling_, transform_;
   uint32_t features_ = 0, scaled_features_ = 0;
   size_t instructions_ = 0;

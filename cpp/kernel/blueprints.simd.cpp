@@ -77,9 +77,9 @@ void count_errors(Recipe recipe, Cells cells, const Targets& targets, float* roo
         prefetch(next, i < common ? recipe.common.terms[i] : recipe.differences[i - common].added);
       }
       Contest contest;
-      for (const size_t end = column + outputs; column < end; ++column) {
+      for (uint32_t output = 0; output < outputs; ++output, ++column) {
         const Strip sum = sum_strip(columns, column, parts, kStrip);
-        contest.enter([&](size_t v) { return to_floats((Ints)sum.vectors[v]); });
+        contest.enter(output, [&](size_t v) { return to_floats((Ints)sum.vectors[v]); });
       }
       auto so_far = load<LaneSum>(room + blueprint * kLanes);
       marking.charge(contest, so_far);

@@ -14,21 +14,20 @@ constexpr size_t kStripVectors = 4, kStrip = kStripVectors * kWidth;
 
 // The first class with the highest score, for a strip of rows.
 struct Contest {
-  Floats best[kStripVectors], winner[kStripVectors] = {}, entrant{};
+  Floats best[kStripVectors], winner[kStripVectors] = {};
 
   PLGP_INLINE Contest() {
     for (Floats& score : best) score = splat(-kLargest);
   }
 
-  // Enters the next class. scores(i) gives vector i of the strip.
+  // Enters the classes in order. scores(i) gives vector i of the strip.
   template <class Scores>
-  PLGP_INLINE void enter(Scores scores) {
+  PLGP_INLINE void enter(float entrant, Scores scores) {
     for (size_t i = 0; i < kStripVectors; ++i) {
       const Floats score = scores(i);
       winner[i] = where(score > best[i], entrant, winner[i]);
       best[i] = greater(score, best[i]);
     }
-    entrant += 1;
   }
 };
 

@@ -16,7 +16,8 @@ enum class Loss { errors, squared, absolute };
 struct Outputs {
   float* values;
   size_t stride, count;
-  float step = 0;  // if not 0, the values are int32 multiples of this
+  float step = 0;                     // if not 0, the values are int32 multiples of this
+  const uint32_t* classes = nullptr;  // each column's class, if some classes have none
 };
 
 // The matching rows of the data. For Loss::errors there is one column, of class indices.

@@ -23,8 +23,8 @@ float count_errors(const Outputs& outputs, const Targets& targets, size_t first,
   LaneSum errors;
   for (size_t row = first; row < first + rows; row += kStrip) {
     Contest contest;
-    for (size_t column = 0; column < outputs.count; ++column) {
-      contest.enter([&](size_t i) {
+    for (uint32_t column = 0; column < outputs.count; ++column) {
+      contest.enter(outputs.classes ? outputs.classes[column] : column, [&](size_t i) {
         const Floats score = read<fixed>(outputs, column, row + i * kWidth);
         return fixed ? score : lesser(splat(kLargest), score);
       });

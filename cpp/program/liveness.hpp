@@ -17,6 +17,7 @@ uint32_t count_registers(Code code);
 
 // Walks `code` backwards. `needed` enters as the registers read after the code, and leaves as
 // those read before it. The instructions that matter replace the contents of `live`.
+// `needed` grows as it must, and dead code is not checked.
 void trace_needs(Code code, RegisterSet& needed, std::vector<Instruction>& live);
 
 // Finds the instructions that reach the first `outputs` registers, reusing its buffers.
