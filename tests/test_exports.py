@@ -129,6 +129,17 @@ def test_every_kind_of_feature_is_prepared_as_in_predict(extrapolates, run_c):
     np.testing.assert_array_equal(results[:, 0], model.predict(new))
 
 
+def test_python_finds_a_dataframes_columns_by_name():
+    X = pd.DataFrame({"a": [1.5, 2.5], "id": pd.Categorical([2**60, 2**60 + 1])})
+    X["wait"] = pd.to_timedelta([1, 2], "s")
+    model = with_program("r0 = x0 + x1; r0 = r0 * x2", X, [0.0, 9.0])
+    predict = run_python(model.export("python"))["predict"]
+    for rows in X, X[["wait", "id", "a"]].assign(spare=0), X.set_axis(list("uvw"), axis=1):
+        assert predict(rows).tolist() == [2.5, 5]
+    with pytest.raises(ValueError, match="no column 'id'"):
+        predict(X.set_axis(["wait", "b", "a"], axis=1))
+
+
 @pytest.mark.parametrize("algorithm", [QUICK["algorithm"], plgp.LGP(length=60, population=60)])
 def test_evolved_classifiers_export(algorithm, run_c):
     X, y = mixed_table()

@@ -142,9 +142,33 @@ def test_categories_do_not_leak_the_target_into_training():
     assert inputs.columns[1].categories == ()
 
 
-def test_numbers_with_a_stray_word_get_a_warning():
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [*map(str, range(50)), "oops"],
+        [*map(str, range(50)), "?"] * 20,
+        [f"0,{number}" for number in range(50)],
+        pd.date_range("2020", periods=50).astype(str),
+    ],
+)
+def test_numbers_and_dates_held_as_text_get_a_warning(texts):
     with pytest.warns(UserWarning, match="column 'size' is read as categories"):
-        prepared(pd.DataFrame({"size": [*map(str, range(50)), "oops"]}))
+        prepared(pd.DataFrame({"size": texts}))
+
+
+def test_codes_that_lost_their_zeros_are_refused():
+    model = with_program("r0 = x0", pd.DataFrame({"zip": ["01234", "20000"]}), [1.0, 0.0])
+    assert model.predict(pd.DataFrame({"zip": [20000, 5]})).tolist() == [0, 0]
+    with pytest.raises(ValueError, match="number 1234, but training had the text '01234'"):
+        model.predict(pd.DataFrame({"zip": [1234]}))
+
+
+def test_a_date_is_no_duration():
+    X = pd.DataFrame({"wait": pd.to_timedelta([1, 2], "m")})
+    model = with_program("r0 = x0", X, [60.0, 120.0])
+    assert model.predict(X).tolist() == [60, 120]
+    with pytest.raises(ValueError, match="'wait' must hold durations"):
+        model.predict(X + pd.Timestamp("2024"))
 
 
 def spoil(frame, column, value):

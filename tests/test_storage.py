@@ -59,6 +59,12 @@ def test_format_version_1_still_loads():
     assert model.front_["size"].tolist() == [1, 5]
 
 
+@pytest.mark.parametrize("name", ["model-version-1-duration.json", "model-version-2.json"])
+def test_durations_load_from_each_version(name):
+    model = plgp.load(VERSION_1.with_name(name))
+    assert model.predict(pd.DataFrame({"wait": pd.to_timedelta([90], "s")})).tolist() == [45]
+
+
 def changed(*keys, to):
     document = place = copy.deepcopy(DOCUMENT)
     for key in keys[:-1]:
@@ -78,7 +84,7 @@ PROGRAM = ("front", "candidates", 0, "program")
         (b"\x80\x04\x95pickle", "not a plgp model"),
         (b'{"weights": []}', "not a plgp model"),
         (b"[" * 100_000, "not a plgp model"),
-        (changed("version", to=2), "newer plgp"),
+        (changed("version", to=model_file.VERSION + 1), "newer plgp"),
         (changed(*PROGRAM, to=["outputs 2", "r0 = x5"]), "reads feature x5, but there are only 5"),
         (changed(*PROGRAM, to=["outputs 2", "r7 = x99"]), "reads feature x99"),
         (changed(*PROGRAM, to=["outputs 2", "r0 = r99999"]), "past the limit of 65,536 registers"),

@@ -81,6 +81,8 @@ SAME = {
     "all quoted": HOUSES.to_csv(index=False, quoting=csv.QUOTE_ALL),
     "title": "Houses, sold\n\n" + CLEAN,
     "title that is the target": "Price,,,,\n" + CLEAN,
+    "particulars that name the target": "Target,price,,,\nYear,2024,,,\n\n" + CLEAN,
+    "a full line that names the target": "Report,on,the,house,Price\n" + CLEAN,
     "title on two lines": '"Houses\nsold"\r\n\r\n' + CLEAN,
     "empty rows": "\n" + with_line(4, "\n,,,,\n  \n,,") + "\n\n",
     "names": " Area ,ROOMS,Town, code,PRICE \n" + BODY,
@@ -227,12 +229,62 @@ def test_rows_without_a_target_are_left_out(read):
         ("x;y\n1.234;1\n2.345;2\n", ",", 1234),
         ('x,y\n"1,234",1\n"2,345",2\n', None, 1234),
         ('x,y\n"1,234",1\n"2,345",2\n', ",", 1.234),
+        ("x;y\n1.234;1\n950;2\n1.050;3\n", None, 1234),
+        ("x,y\n1.234,1\n950,2\n1.050,3\n", None, 1.234),
     ],
 )
 def test_a_mark_that_could_be_either(read, text, decimal, first):
     table = read(text, "y", options=FileOptions(decimal=decimal))
     assert table.X.x[0] == first
-    assert any("as 1234" in note for note in table.notes) == (first == 1234)
+    is_doubtful = first == 1234 or (";" in text and not decimal)
+    assert any(f"as {first}" in note for note in table.notes) == is_doubtful
+
+
+@pytest.mark.parametrize(
+    ("usual", "cell", "value"),
+    [
+        ((100, 20_000), "4.500", 4500),
+        ((0, 20_000), "4.501", 4501),
+        ((0.5, 20_000), "4.501", 4.501),
+        ((1, 9), "4.500", 4.5),
+        ((1.5, 9), "4,500", 4.5),
+        ((100, 20_000), "4,500", 4500),
+    ],
+)
+def test_training_values_settle_a_mark_that_could_be_either(write, usual, cell, value):
+    columns = [Column("km", quantiles=usual), Column("age")]
+    (features,), _, (note,) = batches(write(f"km;age\n{cell};3\n"), columns)
+    assert features.km[0] == value
+    assert f"as {value}" in note
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbooks_numbers_keep_their_value_beside_text(tmp_path, decimal):
+    pd.DataFrame({"x": [1.125, "2,5", "3,5", 1.96], "y": 0.5 + np.arange(4)}).to_excel(
+        path := tmp_path / "a.xlsx", index=False
+    )
+    table = read_table(path, "y", options=FileOptions(decimal=decimal))
+    assert table.X.x.tolist() == [1.125, 2.5, 3.5, 1.96]
+    assert table.y.tolist() == [0.5, 1.5, 2.5, 3.5]
+
+
+def test_amounts_of_money(read):
+    amounts = {
+        " $   137.00 ": 137,
+        " $ 1,096.00 ": 1096,
+        " $ -   ": 0,
+        " $ (37.50)": -37.5,
+        "($37)": -37,
+        "-$2": -2,
+        "R$ 37.50": 37.5,
+        "US$37": 37,
+        "€\u00a01.5": 1.5,
+        "−1.5\u202f%": -1.5,
+        "₹1,10,500": 110_500,
+        "￥１，０２３": 1023,
+    }
+    table = read(pd.DataFrame({"x": list(amounts), "y": [0.5, 1] * 6}).to_csv(index=False), "y")
+    assert table.X.x.tolist() == list(amounts.values())
 
 
 @pytest.mark.parametrize(
@@ -268,8 +320,37 @@ def test_the_user_can_set_a_columns_kind(read):
 
 
 def test_true_and_false_are_one_and_zero(read):
-    X = read("x,y\nTRUE,1\nfalse,2\n,1\n", "y").X
-    np.testing.assert_array_equal(X.x, [1, 0, np.nan])
+    X = read("x,y\nTRUE,1\nfalse,2\n,1\n-,1\n1,2\n", "y").X
+    np.testing.assert_array_equal(X.x, [1, 0, np.nan, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("1 0 1.0 0.00", [1, 0, 1, 0]),
+        ("Yes yes Yes no NO no", ["Yes", "Yes", "Yes", "no", "no", "no"]),
+        ("Sea Sea SEA Land", ["Sea", "Sea", "Sea", "Land"]),
+        ("A a b", ["A", "a", "b"]),
+        ("AaBb AABB aabb", ["AaBb", "AABB", "aabb"]),
+    ],
+)
+def test_spellings_of_one_value_are_joined_unless_case_may_matter(read, typed, meant):
+    table = read("x,y\n" + "".join(f"{word},{word}\n" for word in typed.split()), "y")
+    assert table.y.tolist() == table.X.x.tolist() == meant
+    assert ("kept apart" in table.notes[0]) == (typed.split() == meant)
+
+
+def test_only_headings_are_left_out_of_a_table_of_classes(read):
+    rows = "".join(f"{row}.5,{row % 7},{'ab'[row % 2]}\n" for row in range(30))
+    table = read(f"u,v,y\nm,s,kind\n{rows}unknown,unknown,a\n{rows}", "y")
+    assert table.y.value_counts().to_dict() == {"a": 31, "b": 30}
+    assert read("u,y\n1,a\nu,y\n2,b\n", "y").y.tolist() == ["a", "b"]
+    assert len(read("0,1\n0,1\n1,0\n", "1").y) == 2
+
+
+@pytest.mark.parametrize("words", ["1,2", "free,3", "free,now"])
+def test_a_label_may_be_the_targets_name(read, words):
+    assert len(read("a,b,spam\n" + f"{words},spam\n{words},ham\n" * 5, "spam").y) == 10
 
 
 @pytest.mark.parametrize(
@@ -351,6 +432,33 @@ def test_a_new_row_with_words_for_numbers_keeps_its_place(write, line, row):
     (features,), _, _ = batches(write(with_line(line, row)), TRAINED)
     assert len(features) == ROWS + 1
     assert features.loc[line - 2, ["area", "rooms"]].isna().all()
+
+
+def test_new_rows_of_true_and_false_all_count(write):
+    path = write("a,b\nTrue,True\nFALSE,-\n0,unknown\n")
+    (features,), _, _ = batches(path, [Column("a"), Column("b")])
+    np.testing.assert_array_equal(features, [[1, 1], [0, np.nan], [0, np.nan]])
+
+
+def test_a_category_is_first_sought_as_it_was_typed(write):
+    column = Column("c", "category", ("NA", "a", "a "))
+    (features,), _, _ = batches(write("c,z\na ,1\na,1\nNA,1\nNULL,1\n"), [column])
+    assert features.c.cat.add_categories("-").fillna("-").tolist() == ["a ", "a", "NA", "-"]
+
+
+def test_durations_are_read_from_every_format(tmp_path, write):
+    frame = pd.DataFrame({"c": pd.to_timedelta([1800, 90_000.5, None], "s"), "z": 1})
+    frame.to_parquet(tmp_path / "a.parquet")
+    typed = "c,z\n00:30:00,1\n90000.5s,1\n,1\n"
+    for path in tmp_path / "a.parquet", write(frame.to_csv()), write(typed, "b.csv"):
+        (features,), _, _ = batches(path, [Column("c", "duration")])
+        np.testing.assert_array_equal(features.c.dt.total_seconds(), [1800, 90_000.5, np.nan])
+
+
+@pytest.mark.parametrize(("kind", "form"), [("time", "dates"), ("duration", "durations")])
+def test_a_bare_number_is_no_time(write, kind, form):
+    with pytest.raises(ValueError, match=f"needs {form} like .*, not '1800' on line 2"):
+        batches(write("c\n1800\n"), [Column("c", kind)])
 
 
 def test_units_alone_give_no_rows(write):

@@ -10,7 +10,7 @@ from .front import Front
 from .records import from_json, to_json
 
 FORMAT = "plgp-model"
-VERSION = 1
+VERSION = 2  # version 1 differs only in giving durations the kind "time"
 MAX_BYTES = 64 * 2**20
 
 

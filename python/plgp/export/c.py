@@ -66,6 +66,8 @@ static inline float look_up(double code, const float *table, long count) {
 }""",
 }
 
+_UNITS = {"time": ", in seconds (for a date, since 1970 in UTC)", "duration": ", in seconds"}
+
 
 def write(model: Model) -> str:
     """Return a file that defines ``void predict(const double *x, double *out)``."""
@@ -92,7 +94,7 @@ def _comment(text: str) -> str:
 def _interface(model: Model) -> Iterator[str]:
     yield "x holds one row. Give NAN for a missing value, and -1 for a category not listed here."
     for index, column in enumerate(model.inputs.columns):
-        seconds = ", in seconds (for a date, since 1970 in UTC)" if column.kind == "time" else ""
+        seconds = _UNITS.get(column.kind, "")
         unused = "" if index in model.columns_read else " (not used)"
         yield f"  x[{index}]  {_comment(column.name)}{seconds}{unused}"
         for code, category in enumerate(column.categories):

@@ -7,6 +7,7 @@ from textwrap import indent
 from ..instructions import LARGEST, format_number
 from ..model import Model
 from ..operators import SPELLED
+from ..preparation.columns import Column
 from ..preparation.features import Feature, Indicator, Lookup, Number
 from ..preparation.targets import Classes
 from ..program import Factor, Program
@@ -14,7 +15,7 @@ from ..records import plain_labels
 from . import statements
 
 _HEADER = Template('''\
-"""A model exported by plgp. predict(X) takes rows whose columns are COLUMNS, in that order."""
+"""A model exported by plgp. predict(X) takes a DataFrame with COLUMNS, or rows in that order."""
 
 import numpy as np
 from numpy import $functions
@@ -30,6 +31,17 @@ def clamp(value, low, high):
 _MISSING = """\
 def is_missing(value):
     return value is None or type(value).__name__ == "NAType" or value != value"""
+
+_IN_ORDER = '''\
+def in_order(frame):
+    """Find the columns by name. Those with other names are taken to be in order."""
+    names = list(map(str, frame.columns))
+    places = {name: place for place, name in enumerate(names)}
+    if places.keys() >= set(COLUMNS):
+        return frame.iloc[:, [places[name] for name in COLUMNS]]
+    if any(name != own and own in places for name, own in zip(names, COLUMNS)):
+        raise ValueError(f"X has no column {next(n for n in COLUMNS if n not in places)!r}")
+    return frame'''
 
 _READERS = {
     "number": """\
@@ -79,6 +91,8 @@ _SCORES = Template('''\
 @np.errstate(all="ignore")
 def outputs(X):
     """Return the program's outputs, with a row for each row of X."""
+    if hasattr(X, "iloc"):
+        X = in_order(X)$exactly
     X = np.asarray(X, object if isinstance(X, (list, tuple)) else None)
     if X.ndim != 2 or X.shape[1] $mismatch len(COLUMNS):
         raise ValueError(f"X must have the shape (rows, {len(COLUMNS)}), not {X.shape}")
@@ -115,7 +129,7 @@ def predict(X):
 def write(model: Model) -> str:
     """Return a module that defines ``predict(X)``."""
     columns = model.inputs.columns
-    kinds = {columns[index].kind for index in model.columns_read}
+    kinds = {_reader(columns[index]) for index in model.columns_read}
     features = {type(feature) for feature in model.features.values()}
     header = _HEADER.substitute(
         functions=", ".join(statements.FUNCTIONS), columns=ascii([c.name for c in columns])
@@ -126,18 +140,23 @@ def write(model: Model) -> str:
         for operator in statements.functions_needed(model.program)
     ]
     scores = _SCORES.substitute(
+        exactly=".astype(object)  # long codes would lose digits as floats" * ("category" in kinds),
         mismatch="<" if model.is_bare else "!=",
         body=indent("\n".join(_body(model)), "    "),
         lowest=_single(-LARGEST),
         highest=_single(LARGEST),
     )
     parts = [
-        *(header, _CLAMP, _MISSING),
+        *(header, _CLAMP, _MISSING, _IN_ORDER),
         *(text for kind, text in _READERS.items() if kind in kinds),
         *(text for kind, text in _FEATURES.items() if kind in features),
         *(*operators, scores, _predict(model)),
     ]
     return "\n\n\n".join(parts) + "\n"
+
+
+def _reader(column: Column) -> str:
+    return "time" if column.kind == "duration" else column.kind
 
 
 def _single(value: float) -> str:
@@ -149,7 +168,7 @@ def _body(model: Model) -> Iterator[str]:
     for index in sorted(model.columns_read):
         column = model.inputs.columns[index]
         categories = f", {list(column.categories)!a}" if column.kind == "category" else ""
-        yield f"c{index} = read_{column.kind}(X[:, {index}]{categories})  # {column.name!a}"
+        yield f"c{index} = read_{_reader(column)}(X[:, {index}]{categories})  # {column.name!a}"
     for index, feature in model.features.items():
         yield f"x{index} = {_feature(feature)}"
         if index in program.scaling:

@@ -1,5 +1,6 @@
 """Reads a user's table as numbers: times become seconds, and categories become codes."""
 
+import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ..arrays import Floats
 
 #: A DataFrame, or an array of numbers with two dimensions.
 Table = Any
-Kind = Literal["number", "time", "category"]
+Kind = Literal["number", "time", "duration", "category"]
 #: A column's name, kind and categories.
 Heading = tuple[str, Kind, tuple[str, ...]]
 
@@ -27,6 +28,7 @@ FEW_CATEGORIES = 16
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
+_NUMBER_OR_DATE = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d.*)\s*")
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Column:
     ----------
     name : str
         Its name, or ``x0``, ``x1``, ... if the table had none.
-    kind : "number", "time" or "category"
-        Booleans are numbers. A time is read in seconds: for a date, since 1970 in UTC.
+    kind : "number", "time", "duration" or "category"
+        Booleans are numbers. A duration is read in seconds, and a time in those since 1970 in UTC.
     categories : tuple of str
         The categories, sorted. The position of each is its code.
     quantiles : tuple of float or None
@@ -58,11 +60,26 @@ class Column:
     def _codes(self) -> dict[str, int]:
         return {category: code for code, category in enumerate(self.categories)}
 
+    @cached_property
+    def _padded_codes(self) -> dict[str, str]:
+        codes = filter(re.compile(r"0\d+").fullmatch, self.categories)
+        return {code.lstrip("0") or "0": code for code in codes}
+
+    def _refuse_lost_zeros(self, texts: list[str]) -> None:
+        for text in texts:
+            if text in self._padded_codes and text not in self._codes:
+                raise ValueError(
+                    f"column {self.name!r} has the number {text}, but training had the text "
+                    f"{self._padded_codes[text]!r}: read it as text, as with dtype=str"
+                )
+
     def read(self, values: pd.Series) -> Floats:
         """Return the column's values as numbers."""
         if self.kind != "category":
-            return read_numbers(values, f"column {self.name!r}", self.kind == "time")
+            return read_numbers(values, f"column {self.name!r}", self.kind)
         positions, texts = _distinct_texts(values, self.name)
+        if self._padded_codes and infer_dtype(values, skipna=True) in _NUMERIC:
+            self._refuse_lost_zeros(texts)
         return self.codes_of(texts)[positions]
 
     def codes_of(self, texts: list[str]) -> Floats:
@@ -120,8 +137,9 @@ def find_columns(table: Table) -> tuple[list[Heading], NDArray[Any]]:
 
 def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column, Floats]:
     content = infer_dtype(values, skipna=True)
-    column = Column(name, "time" if content in _TIMES | _DURATIONS else "number")
-    if column.kind == "time" or content in _NUMERIC | {"complex"}:
+    kind: Kind = "time" if content in _TIMES else "duration" if content in _DURATIONS else "number"
+    column = Column(name, kind)
+    if kind != "number" or content in _NUMERIC | {"complex"}:
         return column, column.read(values)
     positions, texts = _distinct_texts(values, name)
     # An array has one type, so beside text its numbers are text too.
@@ -130,15 +148,22 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
     kept = texts
     if len(texts) > FEW_CATEGORIES:  # nothing can be learnt from a value that occurs once
         once = np.bincount(positions + 1)[1:] == 1
-        if once.sum() > len(values) / 2 and np.mean(list(map(_is_number, texts[:1000]))) > 0.5:
-            warnings.warn(
-                f"column {name!r} is read as categories, because it holds text, but most of its "
-                "values look like numbers. If they are, convert it with pandas.to_numeric.",
-                stacklevel=2,
-            )
+        _warn_unless_categories(name, texts, is_mostly_unique=once.sum() > len(values) / 2)
         kept = [texts[position] for position in np.flatnonzero(~once)]
     column = Column(name, "category", tuple(sorted(set(kept))))
     return column, column.codes_of(texts)[positions]
+
+
+def _warn_unless_categories(name: str, texts: list[str], is_mostly_unique: bool) -> None:
+    """Warn of numbers or dates held as text. Codes repeat, and have no stray word among them."""
+    words = [text for text in texts[:1000] if not _NUMBER_OR_DATE.fullmatch(text)]
+    if len(words) < len(texts[:1000]) / 5 and (words or is_mostly_unique):
+        warnings.warn(
+            f"column {name!r} is read as categories, because it holds text such as "
+            f"{(words or texts)[0]!r}, but most of its values look like numbers or dates. If they "
+            "are, convert it with pandas.to_numeric or pandas.to_datetime.",
+            stacklevel=2,
+        )
 
 
 def _is_number(text: str) -> bool:
@@ -167,13 +192,13 @@ def category_text(value: object) -> str:
     return str(value)
 
 
-def read_numbers(values: pd.Series, what: str, is_time: bool = False) -> Floats:
+def read_numbers(values: pd.Series, what: str, kind: Kind = "number") -> Floats:
     """Return values as float64, with NaN for the missing ones. `what` names them in errors."""
     content = infer_dtype(values, skipna=True)
     try:
         if content in _DURATIONS:
             values = pd.to_timedelta(values) / pd.Timedelta(seconds=1)
-        elif is_time and content not in _NUMERIC:
+        elif kind == "time" and content not in _NUMERIC:
             times = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
             values = pd.Series(times.to_numpy("datetime64[us]").view(np.int64) / 1e6)
             values = values.mask(times.isna().to_numpy())
@@ -184,9 +209,8 @@ def read_numbers(values: pd.Series, what: str, is_time: bool = False) -> Floats:
         numbers = values.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError, OverflowError) as error:
         cause = str(error).splitlines()[0]
-        raise ValueError(
-            f"{what} must hold {'times' if is_time else 'real numbers'}: {cause}"
-        ) from None
+        wanted = "real numbers" if kind == "number" else f"{kind}s"
+        raise ValueError(f"{what} must hold {wanted}: {cause}") from None
     if np.isinf(numbers).any():
         raise ValueError(f"{what} has an infinite value, at row {np.isinf(numbers).argmax()}")
     return numbers

@@ -7,9 +7,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ..arrays import Indices
+from .spelling import is_number
 
 #: How many rows are searched for the header.
 HEAD_ROWS = 200
@@ -39,10 +41,18 @@ class FileOptions:
 
 
 class Block(NamedTuple):
-    """Consecutive rows, and where each starts in the file. Empty cells are null."""
+    """Consecutive rows, and where each starts in the file. Empty cells are null.
+
+    A workbook's columns then come again, with just the cells that it holds as numbers.
+    """
 
     cells: pa.Table
     lines: Indices
+
+    def without(self, rows: Indices) -> "Block":
+        """Return the other rows."""
+        kept = np.delete(np.arange(len(self.lines)), rows)
+        return Block(self.cells.take(kept), self.lines[kept])
 
 
 class Source(NamedTuple):
@@ -58,12 +68,15 @@ class Source(NamedTuple):
         What messages call a row.
     decimal : str
         The decimal mark of numbers that could have either.
+    doubtful_marks : str
+        The marks that the file gives no reason to read one way or the other.
     """
 
     names: list[str]
     blocks: Iterator[Block]
     unit: str = "row"
     decimal: str = "."
+    doubtful_marks: str = ".,"
 
 
 def tidy(name: str) -> str:
@@ -104,8 +117,20 @@ def find_header(rows: Rows, wanted: Collection[str]) -> tuple[int, int]:
     usual = statistics.median_high([count for count in filled if count] or [0])
     longest = 2 * max(map(len, wanted), default=0) + 20
     found = [len(keys & {loose(cell) for cell in row if len(cell) < longest}) for row in rows]
-    position = max(range(len(rows)), key=lambda row: (found[row], min(filled[row], usual)))
-    return position, found[position]
+    merits = [(names, min(count, usual)) for names, count in zip(found, filled, strict=True)]
+    first, *rivals = (row for row, merit in enumerate(merits) if merit == max(merits))
+    if found[first] and rivals:  # a line of particulars may name the target too
+        numbers = _first_numeric_row(rows, first)
+        first = max(row for row in [first, *rivals] if row == first or row < numbers)
+    return first, found[first]
+
+
+def _first_numeric_row(rows: Rows, start: int) -> int:
+    """Return where rows with numbers begin in earnest, or 0 if that is not usual for these rows."""
+    filled = [row for row in range(start, len(rows)) if any(map(str.strip, rows[row]))]
+    numeric = [any(map(is_number, rows[row][:64])) for row in filled]
+    steady = (row for at, row in enumerate(filled) if all(numeric[at : at + 3]))
+    return next(steady, 0) if sum(numeric) > 0.7 * len(numeric) else 0
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:

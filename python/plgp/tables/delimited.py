@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from ..arrays import Indices
 from .cells import HEAD_ROWS, Block, Note, Source, counted, find_header, tidy
-from .values import likely_decimal
+from .spelling import likely_decimal
 
 #: In order of preference: a comma may also be a decimal mark.
 SEPARATORS = "\t;|,"
@@ -56,7 +56,7 @@ def open_delimited(
         names = names[:width] if not any(names[width:]) else names
         names += [""] * (width - len(names))
     decimal = likely_decimal([cell for row in layout.rows for cell in row], layout.separator)
-    return Source(names, _blocks(path, encoding, layout, len(names), nulls), "line", decimal)
+    return Source(names, _blocks(path, encoding, layout, len(names), nulls), "line", *decimal)
 
 
 def _lines(path: Path, encoding: str, limit: int = _LARGEST_BLOCK) -> Iterator[str]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Floats
 from .cells import Note, quote
+from .synonyms import unified
 from .values import Column
 
 #: Whole numbers with at most this many values are taken for classes.
@@ -53,13 +54,11 @@ def read_feature(column: Column, note: Note) -> Floats | pd.Categorical | None:
             if (np.diff(values) == 1).all():
                 note(f"column {name} counts the rows; if it is an identifier, --ignore it")
         return column.as_numbers(note)
-    if column.truths is not None:
-        return column.truths
     if reason := _not_categories(column):
         note(f"left out column {name}: {reason}; --categorical keeps it")
         return None
     _note_mixture(column, "categories", note)
-    return column.text
+    return unified(column, note)
 
 
 def _not_categories(column: Column) -> str | None:
@@ -115,7 +114,7 @@ def task_of_numbers(values: Floats, is_whole: bool) -> tuple[str, str]:
 def read_labels(column: Column, note: Note) -> pd.Categorical:
     """Return a target's labels. They are integers if that is how they were typed."""
     _note_mixture(column, "labels", note)
-    labels = column.text
+    labels = unified(column, note)
     if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", label) for label in labels.categories):
         return labels.rename_categories(labels.categories.astype(np.int64))
     return labels

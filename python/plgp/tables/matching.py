@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..files import StrPath
 from .cells import FileOptions, Note, find_columns, listed, loose, quote, tidy
 from .headings import note_headings, wordy_rows
 from .sources import open_source
+from .spelling import MISSING, is_number
 from .values import Column
 
 if TYPE_CHECKING:
@@ -54,10 +56,11 @@ def read_batches(
     with open_source(path, [*readers, *copied], options, note) as source:
         positions = find_columns(list(readers), source.names)
         copied_at = find_columns(copied, source.names)
-        for number, (cells, lines) in enumerate(source.blocks):
+        for number, block in enumerate(source.blocks):
+            cells, lines = block
             found = [
-                Column(name, cells[position], lines, source, options.decimal)
-                for name, position in zip(readers, positions, strict=True)
+                _as_in_training(Column.of(source, block, position, options.decimal), column)
+                for column, position in zip(columns, positions, strict=True)
             ]
             if (headings := _headings(found, columns, is_first=number == 0)).any():
                 note_headings(headings, found[0], note)
@@ -84,8 +87,13 @@ def read_batches(
             yield X, pd.DataFrame(copies, X.index).set_axis(copied, axis=1)
 
 
+def _as_in_training(found: Column, column: TrainingColumn) -> Column:
+    usual = [value for value in column.quantiles if value is not None]
+    return replace(found, name=column.name, usual=usual)
+
+
 def _headings(found: list[Column], columns: Sequence[TrainingColumn], is_first: bool) -> Mask:
-    """Find a row of units, and the header again. Any other row must get its prediction."""
+    """Find a row of units, or a respelled header. Any other row must get its prediction."""
     pairs = list(zip(found, columns, strict=True))
     numeric = [cells for cells, column in pairs if column.kind == "number"]
     headings = wordy_rows(numeric, len(found[0].lines))
@@ -99,15 +107,29 @@ def _headings(found: list[Column], columns: Sequence[TrainingColumn], is_first: 
 def _reader(column: TrainingColumn) -> Callable[[Column, Note], Any]:
     if column.kind == "category":
         return _Categories(column.categories).read
-    return _read_times if column.kind == "time" else _read_numbers
+    return {"number": _read_numbers, "time": _read_dates, "duration": _read_durations}[column.kind]
 
 
-def _read_times(column: Column, note: Note) -> Any:
-    times = pd.to_datetime(np.asarray(column.text), errors="coerce", utc=True, format="ISO8601")
-    if (unread := times.isna() & (column.text.codes >= 0)).any():
-        raise ValueError(
-            f"column {quote(column.name)} needs dates like 2024-12-31, not {column.cite(unread)}"
-        )
+def _read_dates(column: Column, note: Note) -> Any:
+    def parse(texts: list[str]) -> Any:  # of bare numbers, only those like 20241231 are dates
+        whole = [None if is_number(text) and len(text) != 8 else text for text in texts]
+        return pd.to_datetime(whole, errors="coerce", utc=True, format="ISO8601")
+
+    return _read_times(column, parse, "dates like 2024-12-31")
+
+
+def _read_durations(column: Column, note: Note) -> Any:
+    def parse(texts: list[str]) -> Any:  # a bare number could count seconds or days
+        return pd.to_timedelta([None if is_number(t) else t for t in texts], errors="coerce")
+
+    return _read_times(column, parse, "durations like 01:30:00 or 90s")
+
+
+def _read_times(column: Column, parse: Callable[[list[str]], Any], form: str) -> Any:
+    codes = column.text.codes
+    times = parse(column.text.categories.tolist()).array.take(codes, allow_fill=True)
+    if (unread := times.isna() & (codes >= 0)).any():
+        raise ValueError(f"column {quote(column.name)} needs {form}, not {column.cite(unread)}")
     return times
 
 
@@ -126,9 +148,10 @@ class _Categories:
 
     def __init__(self, categories: Sequence[str]) -> None:
         self.exact = {tidy(category): category for category in categories}
+        self.exact |= {category: category for category in categories}
         similar: dict[object, list[str]] = {}
-        for text, category in self.exact.items():
-            similar.setdefault(self._key(text), []).append(category)
+        for category in categories:
+            similar.setdefault(self._key(tidy(category)), []).append(category)
         self.similar = {key: found[0] for key, found in similar.items() if len(found) == 1}
 
     @staticmethod
@@ -140,12 +163,16 @@ class _Categories:
 
     def read(self, column: Column, note: Note) -> pd.Categorical:
         """Return each cell's category. A cell that has none keeps its text."""
-        texts, codes = column.text.categories.tolist(), column.text.codes
-        found = [self.exact.get(text) or self.similar.get(self._key(text)) for text in texts]
-        unseen = np.array([*(category is None for category in found), False])[codes]
+        typed, rows = column.distinct()
+        values = np.array(list(map(self._match, typed)), object)
+        unseen = np.array([value is not None and value not in self.exact for value in values])[rows]
         if unseen.any():
             note(f"column {quote(column.name)}: {column.cite(unseen)} is new to the model")
-        values = [
-            text if match is None else match for text, match in zip(texts, found, strict=True)
-        ]
-        return pd.Categorical(np.array([*values, None], object))[codes]
+        return pd.Categorical(values)[rows]
+
+    def _match(self, typed: str) -> str | None:
+        text = tidy(typed)
+        known = self.exact.get(typed) or self.exact.get(text)
+        if text in MISSING:
+            return known if text else None
+        return known or self.similar.get(self._key(text), text)

@@ -7,14 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..files import StrPath
 from . import parquet, workbooks
-from .cells import Block, FileOptions, Note, Source, counted
+from .cells import FileOptions, Note, Source
 from .delimited import open_delimited
+from .headings import without_empty_rows, without_header_again
 
 
 @contextmanager
@@ -39,7 +38,8 @@ def open_source(
                 source = workbooks.open_workbook(file, wanted, options.sheet, note)
             else:
                 source = open_delimited(file, wanted, options.encoding, nulls, note)
-            yield source._replace(blocks=_without_empty_rows(source, note))
+            source = source._replace(blocks=without_empty_rows(source, note))
+            yield source._replace(blocks=without_header_again(source, note))
         except (ValueError, pa.ArrowNotImplementedError) as error:
             raise ValueError(f"{path}: {error}") from None
         except OSError as error:  # which is also how Arrow reports damaged data
@@ -55,23 +55,3 @@ def _regular_file(path: StrPath, stack: ExitStack) -> Path:
         with copy.open("wb") as file:
             shutil.copyfileobj(stream, file)
     return copy
-
-
-def _without_empty_rows(source: Source, note: Note) -> Iterator[Block]:
-    count, first, last_kept = 0, 0, 0
-    for cells, lines in source.blocks:
-        empty = np.arange(len(lines))
-        for position, column in enumerate(cells.columns):
-            candidates = column.take(empty) if position else column
-            empty = empty[pc.utf8_is_space(candidates).fill_null(True).to_numpy()]
-            if not len(empty):
-                break
-        else:
-            count, first = count + len(empty), first or int(lines[empty[0]])
-            kept = np.delete(np.arange(len(lines)), empty)
-            cells, lines = cells.take(kept), lines[kept]
-        if len(lines):
-            last_kept = lines[-1]
-            yield Block(cells, lines)
-    if 0 < first < last_kept:  # those at the end shift no row
-        note(f"skipped {counted(count, 'empty row')}, from {source.unit} {first}")

@@ -10,11 +10,12 @@ import pyarrow as pa
 from ..arrays import Mask
 from ..checks import check_choice
 from ..files import StrPath
-from .cells import FileOptions, Note, Source, counted, find_columns, listed, quote
+from .cells import Block, FileOptions, Note, Source, counted, find_columns, listed, quote
 from .headings import note_headings, wordy_rows
 from .kinds import holds_numbers, infer_task, read_feature, read_labels
 from .sources import open_source
-from .values import MISSING, Column
+from .spelling import MISSING
+from .values import Column
 
 TASKS = ("classification", "regression")
 
@@ -140,14 +141,11 @@ def _read_columns(source: Source, decimal: str | None) -> list[Column]:
         raise ValueError("there are no rows below the header")
     cells = pa.concat_tables(block.cells for block in blocks)
     lines = np.concatenate([block.lines for block in blocks])
-    return [
-        Column(name, column, lines, source, decimal)
-        for name, column in zip(source.names, cells.columns, strict=True)
-    ]
+    return [Column.of(source, Block(cells, lines), at, decimal) for at in range(len(source.names))]
 
 
 def _usable_rows(columns: list[Column], target: Column, note: Note) -> Mask:
-    """Find the rows that have a target, and are not a row of units or the header again."""
+    """Find the rows that have a target, and are not a row of units or another heading."""
     if holds_numbers(target):
         absent = np.isnan(target.numbers.values) & ~target.numbers.strays
     else:
@@ -160,6 +158,8 @@ def _usable_rows(columns: list[Column], target: Column, note: Note) -> Mask:
             f"from {target.place(int(absent.argmax()))}"
         )
     headings = wordy_rows(list(filter(holds_numbers, columns)), len(absent)) & ~absent
+    if headings.any() and not holds_numbers(target):  # a row of a known class is data
+        headings &= ~np.isin(target.text.codes, target.text.codes[~headings])
     note_headings(headings, target, note)
     return ~(absent | headings)
 

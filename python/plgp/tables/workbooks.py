@@ -1,6 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,8 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None, note: 
         raise ValueError(f"this is not a readable workbook: {error}") from None
     if sheet is None and len(titles) > 1:
         note(f"read the sheet {quote(chosen.name)}; --sheet chooses another")
-    rows = _rows(chosen)
-    *above, names = islice(rows, header + 1)
+    rows = chosen.iter_rows()
+    *above, names = _as_text(islice(rows, header + 1))
     if any(map(any, above)):
         note(f"skipped what is above the header in row {header + 1}")
     return Source(list(map(tidy, names)), _blocks(rows, header + 2))
@@ -45,7 +45,7 @@ def _choose(sheets: Iterator[Any], wanted: Collection[str]) -> tuple[Any, int]:
     best, most = None, -1
     for sheet in sheets:
         if sheet.height:
-            header, found = find_header(list(islice(_rows(sheet), HEAD_ROWS)), wanted)
+            header, found = find_header(_as_text(islice(sheet.iter_rows(), HEAD_ROWS)), wanted)
             if found > most:
                 best, most = (sheet, header), found
             if found == len(wanted):
@@ -55,19 +55,21 @@ def _choose(sheets: Iterator[Any], wanted: Collection[str]) -> tuple[Any, int]:
     return best
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
-    return (list(map(_as_typed, row)) for row in sheet.iter_rows())
+def _as_text(rows: Iterable[list[Any]]) -> list[list[str]]:
+    return [list(map(_as_typed, row)) for row in rows]
 
 
 def _as_typed(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _blocks(rows: Iterator[list[str]], first: int) -> Iterator[Block]:
+def _blocks(rows: Iterator[list[Any]], first: int) -> Iterator[Block]:
     while block := list(islice(rows, _BLOCK_ROWS)):
-        columns = {
-            str(position): pa.array([cell or None for cell in column], pa.string())
-            for position, column in enumerate(zip_longest(*block))
-        }
-        yield Block(pa.table(columns), np.arange(first, first + len(block)))
+        texts, numbers = [], []
+        for column in zip_longest(*block, fillvalue=""):
+            texts.append(pa.array([_as_typed(cell) or None for cell in column], pa.string()))
+            stored = [cell if isinstance(cell, float) else None for cell in column]
+            numbers.append(pa.array(stored, pa.float64()))
+        cells = pa.table(texts + numbers, list(map(str, range(2 * len(texts)))))
+        yield Block(cells, np.arange(first, first + len(block)))
         first += len(block)
