@@ -15,7 +15,8 @@ ALGORITHMS = {"lgp": plgp.LGP(), "plgp": plgp.PLGP()}
 @pytest.fixture
 def two_dask_workers():
     distributed = pytest.importorskip("distributed")
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster):
         yield
 

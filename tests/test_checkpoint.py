@@ -1,3 +1,4 @@
+import operator
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import plgp
+from plgp.run import Ledger
 
 SETUP = """
 import plgp
@@ -90,6 +92,49 @@ def test_another_run_is_refused(tmp_path, change, cause):
     with pytest.raises(ValueError, match=cause):
         plgp.evolve(**arguments | change)
     assert arguments["checkpoint"].read_bytes() == before
+
+
+def weighted_loss(weights):
+    return lambda outputs, targets: (weights * (outputs - targets) ** 2).sum(axis=2)
+
+
+def test_a_loss_that_captures_other_values_is_refused(tmp_path):
+    def run(weight, generations):
+        problem = plgp.Regression(PROBLEM.X, PROBLEM.y, weighted_loss(np.array([weight])))
+        return plgp.evolve(ALGORITHM, problem, generations, checkpoint=tmp_path / "run")
+
+    run(1.0, 2)
+    assert run(1.0, 1).generations == 2
+    with pytest.raises(ValueError, match="differs in its functions"):
+        run(2.0, 3)
+
+
+def test_format_1_still_opens_with_a_function(tmp_path):
+    path = shutil.copy(DATA / "checkpoint-1-function.npz", tmp_path)
+    algorithm = replace(ALGORITHM, selection=operator.itemgetter(0))  # never called
+    seen = []
+    plgp.evolve(algorithm, PROBLEM, 0, checkpoint=path, callbacks=seen.append)
+    assert not seen  # generation 0 came from the file
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_run_that_is_cut_short_saves_its_last_whole_generation(tmp_path, name, monkeypatch):
+    algorithm, path = RELEASED[name], tmp_path / "run"
+    record = Ledger.record
+
+    def record_until_7(ledger, generation, *arguments):
+        if generation == 7:  # whose step has already changed the search
+            raise KeyboardInterrupt
+        record(ledger, generation, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "record", record_until_7)
+        assert plgp.evolve(algorithm, PROBLEM, 9, checkpoint=path).stopped == "interrupt"
+    seen = []
+    run = plgp.evolve(algorithm, PROBLEM, 9, checkpoint=path, callbacks=seen.append)
+    assert seen[0].generation == 7
+    if name != "fitted":
+        assert_same(run, plgp.evolve(algorithm, PROBLEM, 9))
 
 
 def test_other_files_are_refused(tmp_path):

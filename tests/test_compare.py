@@ -102,7 +102,6 @@ def test_budgets():
     before, after = ends(evaluations=5000)["evaluations"]
     assert before < 5000 <= after
     assert plgp.compare([LGP], X, y, runs=1, time_limit=0.2).runs["seconds"][0] >= 0.2
-    assert len(plgp.compare([LGP], X, y, runs=2, time_limit=0).runs) == 2
 
 
 def test_validation_rows_choose_the_program():
@@ -193,8 +192,7 @@ def test_one_failed_run_does_not_lose_the_others(faulty, tmp_path, fault, n_jobs
     assert plgp.compare(**call, runs=3, generations=2).reused == 5
 
 
-def test_dask_survives_a_killed_worker_and_gets_the_data_once(faulty, monkeypatch):
-    distributed = pytest.importorskip("distributed")
+def test_dask_survives_a_killed_worker_and_gets_the_data_once(faulty, monkeypatch, dask_cluster):
     algorithms = PAIR | {"logged": faulty}
     alone = plgp.compare(algorithms, X, y, 8, 5)
     faulty.starts()
@@ -202,10 +200,8 @@ def test_dask_survives_a_killed_worker_and_gets_the_data_once(faulty, monkeypatc
     pickled = []
     monkeypatch.setattr(Data, "__getstate__", lambda data: pickled.append(1) or vars(data))
     with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        distributed.Client(cluster),
+        dask_cluster(2) as cluster,
+        cluster.get_client(),
         joblib.parallel_config(backend="dask"),
     ):
         assert_same(plgp.compare(algorithms, X, y, 8, 5), alone)
@@ -213,6 +209,22 @@ def test_dask_survives_a_killed_worker_and_gets_the_data_once(faulty, monkeypatc
     first, second = (process for seed, process, _ in faulty.starts() if seed == 3)
     assert first != second
     assert len(pickled) == 1
+
+
+def test_dask_runs_again_what_it_blamed_for_another_runs_crash(faulty, dask_cluster):
+    faulty.order(0, "die once")
+    with (
+        dask_cluster(2, allowed_failures=0) as cluster,
+        cluster.get_client(),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert len(plgp.compare({"a": faulty, "b": LGP}, X, y, 4, 2).runs) == 8
+
+
+@pytest.mark.parametrize("budget", [{"time_limit": 0}, {"evaluations": 3}])
+def test_a_budget_under_one_generation_gets_a_warning(budget):
+    with pytest.warns(RuntimeWarning, match="too small to compare by: run 0 of 'LGP'"):
+        assert len(plgp.compare([LGP], X, y, runs=2, **budget).runs) == 2
 
 
 @pytest.mark.parametrize(

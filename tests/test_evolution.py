@@ -70,6 +70,15 @@ def test_starting_from_a_program(surface, algorithm):
     assert evolve(algorithm, surface, 0, initial=[answer]).fitness < 1e-9
 
 
+def test_a_run_that_makes_no_new_programs_does_not_wait_for_evaluations(surface, monkeypatch):
+    monkeypatch.setattr(plgp.evolution, "_STALL", 50)
+    frozen = PLGP(population=10, crossover_rate=1, whole_factor_rate=1)
+    run = evolve(frozen, surface, None, evaluations=10**6)
+    assert run.stopped == "stalled"
+    assert run.history["evaluations"].diff()[-51:].gt(0).tolist() == [True] + [False] * 50
+    assert evolve(frozen, surface, 300, evaluations=10**6).stopped == "generations"
+
+
 def test_the_progress_bar_appears_only_when_wanted(surface):
     for wanted in None, True:
         with redirect_stderr(io.StringIO()) as stream:

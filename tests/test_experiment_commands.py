@@ -12,6 +12,7 @@ from plgp.cli import main
 from plgp.experiment.claims import discover
 from plgp.experiment.claims.disruption import MEASURES, disturbance
 from plgp.experiment.lab import Lab
+from plgp.experiment.settings import read_settings
 from plgp.experiment.sources import Table
 from plgp.experiment.speedups import time_caches
 
@@ -57,12 +58,10 @@ def test_compare_equals_the_function_and_resumes(tmp_path):
     assert written["algorithm"].unique().tolist() == ["lgp", "'=wide"]
 
 
-def test_compare_on_a_scheduler_equals_one_process(tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_compare_on_a_scheduler_equals_one_process(tmp_path, dask_cluster):
     (tmp_path / "e.toml").write_text(SETTINGS)
     command = "compare yeast.csv e.toml --target target"
-    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(threads_per_worker=1, **options) as cluster:
+    with dask_cluster(1) as cluster:
         assert run(f"{command} -o far --scheduler {cluster.scheduler_address}").exit_code == 0
         assert cluster.scheduler.n_tasks == 6
     run(f"{command} -o near -j 1")
@@ -80,6 +79,8 @@ def test_compare_on_a_scheduler_equals_one_process(tmp_path):
         ("run = 3\n[algorithms.lgp]", "Did you mean 'runs'"),
         ("runs = 2.5\n[algorithms.lgp]", "runs must be an integer"),
         ("[algorithms]\nlgp = 3", "section of its own"),
+        ("[algorithms.lgp-0.5]", 'needs quotes, as in [algorithms."lgp-0.5"]'),
+        ("[algorithms.lgp]\npublished = true", "not 'published'"),
         ("[algorithms.mine]", "in [algorithms.mine]: algorithm must be one of"),
         ("[algorithms.lgp]\nlenght = 3", "Did you mean 'length'"),
         ("runs = 1\n[algorithms.lgp]\nregisters = 1", "every run failed"),
@@ -90,6 +91,14 @@ def test_compare_names_what_is_wrong_with_the_settings(tmp_path, text, cause):
     result = run("compare yeast.csv e.toml --target target -j 1")
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_settings_may_name_the_published_variant_and_use_exponents(tmp_path):
+    text = "evaluations = 1e3\n[algorithms.bs]\npublished = true\nfactors = 3\nmax_speed = 1e-1"
+    (tmp_path / "e.toml").write_text(text)
+    settings = read_settings(tmp_path / "e.toml")
+    assert type(settings["evaluations"]) is int
+    assert settings["algorithms"] == {"bs": plgp.BSPLGP.published(factors=3, max_speed=0.1)}
 
 
 def test_list_and_unknown_names():

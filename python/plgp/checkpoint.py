@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .files import StrPath, atomic_file
+from .identity import captured, describe, pickled_hash
 from .problem import Problem
 from .run import Ledger
 from .search import Algorithm, Context, State
@@ -20,29 +21,28 @@ VERSION = 1
 _SPEED_SETTINGS = ("cache", "cache_memory", "trace_points")
 
 
-def describe(value: object) -> str:
-    """Return text that is the same in every process for equal settings."""
+def _outline(value: object) -> str:
+    """Return a setting as the file records it. Of a function, "functions" records the rest."""
     if isinstance(value, Algorithm):
-        return f"{type(value).__name__}({_settings(value)})"
+        return f"{type(value).__name__}({_outlines(value)})"
     if inspect.isfunction(value):
         code = value.__code__
         constants = [item for item in code.co_consts if isinstance(item, str | int | float)]
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        simple = [item for item in captured if isinstance(item, str | int | float)]
+        simple = [item for item in captured(value) if isinstance(item, str | int | float)]
         body = (code.co_code, code.co_names, constants, simple, value.__defaults__)
         return f"{value.__qualname__}{body}"
     if callable(value):
-        import joblib  # slow to import
-
-        return str(joblib.hash(value))
+        return pickled_hash(value)
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def _settings(algorithm: Algorithm) -> dict[str, str]:
+def _settings(algorithm: Algorithm) -> dict[str, object]:
     names = [field.name for field in dataclasses.fields(algorithm)]
-    return {
-        name: describe(getattr(algorithm, name)) for name in names if name not in _SPEED_SETTINGS
-    }
+    return {name: getattr(algorithm, name) for name in names if name not in _SPEED_SETTINGS}
+
+
+def _outlines(algorithm: Algorithm) -> dict[str, str]:
+    return {name: _outline(value) for name, value in _settings(algorithm).items()}
 
 
 def _digest(*parts: object) -> str:
@@ -53,7 +53,7 @@ def _digest(*parts: object) -> str:
             for column in np.atleast_2d(part.T):
                 digest.update(column.tobytes())
         else:
-            digest.update(describe(part).encode())
+            digest.update(_outline(part).encode())
     return digest.hexdigest()
 
 
@@ -74,8 +74,11 @@ class Checkpoint:
             "algorithm": type(algorithm).__name__,
             "initial programs": _digest(*map(str, context.initial)),
             "seed": str(context.seeds[0]),
-        } | {f"settings ({name})": text for name, text in _settings(algorithm).items()}
+        } | {f"settings ({name})": text for name, text in _outlines(algorithm).items()}
+        given = [context.problem.loss, *_settings(algorithm).values()]
+        self.identity["functions"] = _digest(describe(list(filter(callable, given))))
         self.due = 0.0
+        self._unsaved: tuple[int, State] | None = None  # a count of generations, and their search
 
     def resume(self, ledger: Ledger) -> None:
         """Restore the ledger and its search, if the file exists."""
@@ -107,17 +110,26 @@ class Checkpoint:
             raise ValueError(f"the checkpoint {self.path} is from a newer plgp (format {version})")
         return stored
 
-    def save(self, ledger: Ledger, force: bool) -> None:
-        """Write the file if forced or due: each second, or less often if writing is slow."""
-        started = time.monotonic()
-        if started < self.due and not force:
+    def update(self, ledger: Ledger) -> None:
+        """Take note of a generation. Write it each second, or less often if writing is slow."""
+        # A copy, since the run may be stopped in the middle of the next.
+        state = {name: np.array(array) for name, array in ledger.search.state().items()}
+        self._unsaved = len(ledger.rows), state
+        if time.monotonic() >= self.due:
+            self.save(ledger)
+
+    def save(self, ledger: Ledger) -> None:
+        """Write the latest whole generation, unless the file has it."""
+        if self._unsaved is None or self._unsaved[0] != len(ledger.rows):
             return
+        started = time.monotonic()
         header = {"format": FORMAT, "version": VERSION, **self.identity}
         arrays = {name: np.array(value) for name, value in header.items()}
-        arrays |= {f"search.{name}": array for name, array in ledger.search.state().items()}
+        arrays |= {f"search.{name}": array for name, array in self._unsaved[1].items()}
         arrays |= {f"ledger.{name}": array for name, array in ledger.state().items()}
         with atomic_file(self.path) as file:
             np.savez(file, **arrays)  # type: ignore[arg-type]
+        self._unsaved = None
         self.due = started + max(1.0, 20 * (time.monotonic() - started))
 
 

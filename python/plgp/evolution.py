@@ -5,7 +5,7 @@ import secrets
 import sys
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,9 @@ from .search import Algorithm, Context
 
 #: Gets the progress after each generation. Returning True stops the run.
 Callback = Callable[[Progress], object]
+
+#: After this many generations with no new program, a run will not reach its limit of evaluations.
+_STALL = 10_000
 
 
 def evolve(
@@ -174,6 +177,8 @@ class _Limits:
         if self.generations is not None and latest[0, 0] >= self.generations:
             reasons = dict.fromkeys(range(len(latest)), "generations")
         if self.evaluations is not None:
+            if self.generations is None and self.seconds is None:
+                reasons |= _where(ledger.scored_nothing_for(_STALL), "stalled")
             reasons |= _where(latest[:, 4] >= self.evaluations, "evaluations")
         if self.target is not None:
             reasons |= _where(latest[:, 1] <= self.target, "target")
@@ -235,15 +240,18 @@ def _run_batch(
             generation = len(ledger.rows)
             scores = search.step(generation)
             ledger.record(generation, scores, time.perf_counter() - started)
+            if saver:
+                saver.update(ledger)
             bar.update(ledger)
             reasons = limits.call_back(ledger) | limits.reached(ledger)
-            if saver:
-                saver.save(ledger, force=bool(reasons))
     except _core.OutOfTime:
         return "time"
     except KeyboardInterrupt:
         return "interrupt"
     finally:
         workers.set_time_limit(math.inf)
+        if saver:
+            with suppress(KeyboardInterrupt):  # the run is over, and must be returned
+                saver.save(ledger)
     ledger.stop(reasons)
     return ""

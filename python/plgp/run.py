@@ -67,8 +67,9 @@ class Run:
     seed : int
         The seed that repeats the run.
     stopped : str
-        Why it ended: "generations", "evaluations", "time", "target", "callback", "interrupt", or
-        "finished" for the algorithm's own rule.
+        Why it ended: "generations", "evaluations", "time", "target", "callback", "interrupt",
+        "finished" for the algorithm's own rule, or "stalled" if only new programs could have ended
+        it, and 10,000 generations made none.
     """
 
     best: Program
@@ -152,6 +153,13 @@ class Ledger:
             self.best[position] = Solution(program, fitness, validation)
             self.to_beat[run] = merit
         return validation
+
+    def scored_nothing_for(self, generations: int) -> Mask:
+        """Return which of the runs that are going have made no new program for that long."""
+        if len(self.rows) <= generations:
+            return np.zeros(len(self.going), bool)
+        going, row = self.rows[-1 - generations]
+        return row[going.searchsorted(self.going), 4] == self.latest[:, 4]
 
     def progress(self, run: int) -> Progress:
         """Describe one of the runs that are going."""

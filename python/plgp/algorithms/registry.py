@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from ..checks import check_choice
+from ..checks import check_choice, check_flag
 from ..search import Algorithm
 from . import NAMES
 
@@ -16,7 +16,10 @@ def make_algorithm(name: str, settings: Mapping[str, Any] | None = None) -> Algo
     if str(name).lower() not in classes:
         check_choice("algorithm", name, NAMES)
     kind = getattr(import_module("plgp"), classes[name.lower()])
-    for setting in settings or {}:
+    settings = dict(settings or {})
+    is_published = hasattr(kind, "published") and settings.pop("published", False)
+    check_flag("published", is_published)
+    for setting in settings:
         known = [field.name for field in dataclasses.fields(kind)]
         check_choice(f"a setting of {kind.__name__}", setting, known)
-    return kind(**(settings or {}))
+    return (kind.published if is_published else kind)(**settings)

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from distributed import WorkerPlugin, as_completed, get_worker
+from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from .data import Data
 from .trial import Failure, Record, Trial
@@ -25,11 +25,27 @@ def on_cluster(
     """Yield each trial's key and outcome. Dask reruns the trials of a worker that dies."""
     name = f"plgp-{uuid.uuid4().hex}"
     client.register_plugin(_DataPlugin(data), name=name)
-    keys: dict[Any, int] = {}
     try:
-        tasks = [f"{name}-{key}" for key in trials]
-        futures = client.map(_attempt, list(trials.values()), plugin=name, key=tasks, **options)
-        keys = dict(zip(futures, trials, strict=True))
+        blamed = []
+        for key, outcome in _submit(trials, name, client, options):
+            if isinstance(outcome, Failure) and outcome.error.startswith(KilledWorker.__name__):
+                blamed.append(key)
+            else:
+                yield key, outcome
+        # Dask also blames trials that only waited on a worker that died, so each goes again alone.
+        for key in blamed:
+            yield from _submit({key: trials[key]}, name, client, options)
+    finally:
+        client.unregister_worker_plugin(name)
+
+
+def _submit(
+    trials: Mapping[int, Trial], plugin: str, client: Any, options: Mapping[str, Any]
+) -> Iterator[tuple[int, Record | Failure]]:
+    tasks = [f"plgp-{uuid.uuid4().hex}" for _ in trials]
+    futures = client.map(_attempt, list(trials.values()), plugin=plugin, key=tasks, **options)
+    keys = dict(zip(futures, trials, strict=True))
+    try:
         for future in as_completed(futures):
             try:
                 outcome = future.result()
@@ -39,7 +55,6 @@ def on_cluster(
             future.release()
     finally:
         client.cancel(list(keys))
-        client.unregister_worker_plugin(name)
 
 
 def _attempt(trial: Trial, plugin: str) -> Record | Failure:

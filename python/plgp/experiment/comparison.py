@@ -10,6 +10,7 @@ from tqdm import tqdm
 from ..checks import check_flag, check_integer, check_number
 from ..estimators.training import choose_algorithm, generation_limit
 from ..files import StrPath
+from ..identity import describe
 from ..search import Algorithm
 from .data import Data
 from .dispatch import dispatch
@@ -115,6 +116,7 @@ def compare(
     by_label = dict(zip(trials, outcomes, strict=True))
     ordered = {(name, run): by_label[name, run] for name in named for run in range(runs)}
     _report_failures(ordered)
+    _report_unequal_budgets(ordered, evaluations)
     return Comparison(data.task, ordered, reused)
 
 
@@ -141,8 +143,7 @@ def _complete(
     trials: list[Trial], data: Data, store: Store, n_jobs: int | None, progress: bool | None
 ) -> tuple[list[Record | Failure], int]:
     """Return the outcome of each trial, and how many were stored already."""
-    common = {"data": data.digest() if store.folder else "", "task": data.task}
-    identities = [trial.identity() | common for trial in trials]
+    identities = _identities(trials, data) if store.folder else [{}] * len(trials)
     outcomes = [store.load(identity) for identity in identities]
     missing = {key: trial for key, trial in enumerate(trials) if outcomes[key] is None}
     reused = len(trials) - len(missing)
@@ -157,6 +158,35 @@ def _complete(
                 store.save(identities[key], outcome)
             bar.update()
     return outcomes, reused
+
+
+def _identities(trials: list[Trial], data: Data) -> list[dict[str, str]]:
+    """Return all that each result depends on. Caches count too, since its time is part of it."""
+    algorithms = {id(trial.algorithm): trial.algorithm for trial in trials}
+    texts = {key: describe(algorithm) for key, algorithm in algorithms.items()}
+    common = {"data": data.digest(), "task": data.task}
+    return [
+        {name: texts.get(id(value)) or repr(value) for name, value in vars(trial).items()} | common
+        for trial in trials
+    ]
+
+
+def _report_unequal_budgets(
+    outcomes: Mapping[tuple[str, int], Record | Failure], evaluations: int | None
+) -> None:
+    for (name, run), outcome in outcomes.items():
+        if isinstance(outcome, Failure):
+            continue
+        spent = outcome["history"]["evaluations"]
+        if not spent:
+            fault = "ran out of time before it had scored its first population"
+        elif evaluations and spent[-1] > 2 * evaluations:
+            fault = f"made {spent[-1]:,} evaluations, since a generation cannot be cut short"
+        else:
+            continue
+        message = f"the budget is too small to compare by: run {run} of {name!r} {fault}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return
 
 
 def _report_failures(outcomes: Mapping[tuple[str, int], Record | Failure]) -> None:

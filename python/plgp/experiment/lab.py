@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..checkpoint import describe
+from ..identity import describe
 from ..search import Algorithm
 from .comparison import compare
 from .results import Comparison

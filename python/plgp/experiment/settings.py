@@ -24,7 +24,7 @@ OPTIONS = (
 def read_settings(path: Path) -> dict[str, Any]:
     """Return arguments for `compare`: the options at the top, and each ``[algorithms.NAME]``."""
     try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        settings = tomllib.loads(path.read_text("utf-8-sig"), parse_float=_number)
         for key in settings:
             check_choice("each key", key, [*OPTIONS, "algorithms"])
         sections = settings.get("algorithms")
@@ -37,10 +37,21 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: {error}") from None
 
 
+def _number(text: str) -> float:
+    """Read 1e3 as a whole number, which a count must be."""
+    value = float(text)
+    return (
+        int(value) if value.is_integer() and abs(value) < 2**53 and "e" in text.lower() else value
+    )
+
+
 def _algorithm(name: str, section: object) -> Algorithm:
     if not isinstance(section, dict):
         raise ValueError(f"{name!r} must be a section of its own, as in [algorithms.plgp]")
     settings = dict(section)
+    for part, value in settings.items():
+        if isinstance(value, dict):
+            raise ValueError(f'a name with a dot needs quotes, as in [algorithms."{name}.{part}"]')
     try:
         return make_algorithm(settings.pop("algorithm", name), settings)
     except (TypeError, ValueError) as error:

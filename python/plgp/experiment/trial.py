@@ -1,6 +1,5 @@
 """One run of one algorithm on one split: the unit that is handed out, stored and resumed."""
 
-import dataclasses
 import time
 import traceback
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..blas import one_blas_thread
-from ..checkpoint import describe
 from ..evolution import evolve
 from ..program import Program
 from ..run import Progress
@@ -43,13 +41,6 @@ class Trial:
     time_limit: float | None
     standardize: bool
     validation: bool
-
-    def identity(self) -> dict[str, str]:
-        """Return every setting as text. Caches count too, since the time is part of the result."""
-        settings = [field.name for field in dataclasses.fields(self.algorithm)]
-        return {name: describe(value) for name, value in vars(self).items()} | {
-            f"algorithm.{name}": describe(getattr(self.algorithm, name)) for name in settings
-        }
 
     def attempt(self, data: Data) -> Record | Failure:
         """Run on one thread, and return an error as a value so that other trials go on."""
