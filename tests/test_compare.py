@@ -221,6 +221,18 @@ def test_dask_runs_again_what_it_blamed_for_another_runs_crash(faulty, dask_clus
         assert len(plgp.compare({"a": faulty, "b": LGP}, X, y, 4, 2).runs) == 8
 
 
+def test_a_local_cluster_that_gave_up_on_its_workers_is_revived(faulty, dask_cluster):
+    dask = pytest.importorskip("dask")
+    faulty.order(0, "die once")
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}),
+        dask_cluster(1) as cluster,
+        cluster.get_client(),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert len(plgp.compare([faulty], X, y, 2, 2).runs) == 2
+
+
 @pytest.mark.parametrize("budget", [{"time_limit": 0}, {"evaluations": 3}])
 def test_a_budget_under_one_generation_gets_a_warning(budget):
     with pytest.warns(RuntimeWarning, match="too small to compare by: run 0 of 'LGP'"):

@@ -4,14 +4,17 @@ joblib would scatter the data, which is then lost with the worker that holds it.
 by the scheduler, which gives it once to each worker, including those that join or restart later.
 """
 
+import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 
 from .data import Data
 from .trial import Failure, Record, Trial
+
+_PATIENCE_SECONDS = 2
 
 
 class _DataPlugin(WorkerPlugin):
@@ -25,6 +28,8 @@ def on_cluster(
     """Yield each trial's key and outcome. Dask reruns the trials of a worker that dies."""
     name = f"plgp-{uuid.uuid4().hex}"
     client.register_plugin(_DataPlugin(data), name=name)
+    is_over = threading.Event()
+    threading.Thread(target=_revive_workers, args=(client.cluster, is_over), daemon=True).start()
     try:
         blamed = []
         for key, outcome in _submit(trials, name, client, options):
@@ -36,7 +41,15 @@ def on_cluster(
         for key in blamed:
             yield from _submit({key: trials[key]}, name, client, options)
     finally:
+        is_over.set()
         client.unregister_worker_plugin(name)
+
+
+def _revive_workers(cluster: Any, is_over: threading.Event) -> None:
+    """A local cluster gives up on workers that keep dying, and its tasks then wait for ever."""
+    while isinstance(cluster, LocalCluster) and not is_over.wait(_PATIENCE_SECONDS):
+        if cluster.worker_spec and not cluster.workers:
+            cluster.scale(len(cluster.worker_spec))
 
 
 def _submit(
