@@ -24,6 +24,7 @@ SOURCES = {
     "partial's argument": "f = functools.partial(np.full, fill_value=N)",
     "object": "class F:\n def __call__(self): pass\nf = F(); f.k = N; f.lock = threading.Lock()",
     "method": "class F:\n def g(self): return N\nf = F().g",
+    "library": "from scipy.special import softmax\ndef f(): return softmax(np.ones(N))",
     "setting": "f = plgp.PLGP(factors=N)",
     "algorithm": (
         "@dataclasses.dataclass(frozen=True, kw_only=True)\nclass A(plgp.PLGP):\n"

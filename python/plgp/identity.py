@@ -65,8 +65,8 @@ def _parts(item: object) -> list[object]:
 
 
 def _function_parts(function: FunctionType) -> list[object]:
-    if not _is_users(function) and "<locals>" not in function.__qualname__:
-        return [function.__module__, function.__qualname__]
+    if _package(function) == "plgp":  # whose code may change without changing a run
+        return [function.__qualname__, captured(function)]
     names = _global_names(function.__code__) if _is_users(function) else ()
     named = {name: function.__globals__[name] for name in names if name in function.__globals__}
     defaults = function.__defaults__, function.__kwdefaults__
@@ -94,10 +94,15 @@ def _class_parts(kind: type) -> list[object]:
 
 
 def _is_users(item: type | FunctionType) -> bool:
-    module = item.__module__ or ""
-    if module.partition(".")[0] in {"plgp", *sys.stdlib_module_names}:
+    if _package(item) in {"plgp", *sys.stdlib_module_names}:
         return False
-    return not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(_LIBRARIES)
+    file = getattr(sys.modules.get(item.__module__), "__file__", None) or ""
+    # A tool that runs a script, such as a debugger, may lend it its own main module.
+    return item.__module__ == "__main__" or not file.startswith(_LIBRARIES)
+
+
+def _package(item: type | FunctionType) -> str:
+    return (item.__module__ or "").partition(".")[0]
 
 
 def pickled_hash(item: object) -> str:
