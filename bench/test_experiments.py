@@ -39,20 +39,20 @@ def backend(request, report):
 
 @pytest.mark.parametrize("generations", [60, 200])
 def test_two_workers(race, report, backend, tmp_path, generations):
-    size, notes, folders = {"runs": 10, "generations": generations}, {}, itertools.count()
+    size, costs, folders = {"runs": 10, "generations": generations}, [], itertools.count()
 
     def two():
-        started = time.process_time()
-        notes["runs"] = on(backend, 2, folder=tmp_path / str(next(folders)), **size).runs
-        notes["caller"] = time.process_time() - started
+        started, cpu = time.perf_counter(), time.process_time()
+        runs = on(backend, 2, folder=tmp_path / str(next(folders)), **size).runs
+        spent = time.perf_counter() - started, time.process_time() - cpu
+        costs.append((*(part / len(runs) for part in spent), runs["seconds"].mean()))
 
-    seconds = race(2, one=partial(on, "loky", 1, **size), two=two)
-    count, search = len(notes["runs"]), notes["runs"]["seconds"].mean()
+    seconds = race(3, one=partial(on, "loky", 1, **size), two=two)
+    wall, caller, search = min(costs)
     report(f"{seconds['one'] / seconds['two']:.2f}x one worker ({seconds['one']:.1f} s)")
     report(
-        f"beside a search of {search:.2f} s, a run takes "
-        f"{1e3 * (2 * seconds['two'] / count - search):.0f} ms of a worker, idle time included, "
-        f"and {1e3 * notes['caller'] / count:.1f} ms of the caller's CPU"
+        f"beside a search of {search:.2f} s, a run takes {1e3 * (2 * wall - search):.0f} ms of a "
+        f"worker, idle time included, and {1e3 * caller:.1f} ms of the caller's CPU"
     )
 
 

@@ -94,7 +94,7 @@ def factor_cache(lab: Lab) -> Finding:
     ]
     cases += [
         ("BS, dead code run", BSPLGP(factors=factors, length=length, remove_dead_code=False))
-        for factors, length in lab.pick(((10, 100), (20, 100)), _QUICK_SHAPES[:1])
+        for factors, length in lab.pick(((10, 100), (20, 100), (20, 150)), _QUICK_SHAPES[:1])
     ]
     timings = []
     for name, algorithm in cases:
