@@ -33,7 +33,7 @@ class DifferenceCache : public Scorer {
   struct Change {
     bool from_zero;
     std::vector<uint32_t> outputs;  // those that it alters
-    std::vector<Routine> routines;  // unless from zero, they take out and add in turns
+    std::vector<Routine> removed, added;
   };
 
   struct Job {
@@ -77,7 +77,6 @@ class DifferenceCache : public Scorer {
     }
     job.parent = std::make_shared<Sum>(std::move(sum));
     if (fits) base = job.parent;
-    job.children.reserve(family.members.size());
     for (size_t item : family.members) {
       const Code child = generation.children.program(generation.pending[item]);
       job.children.emplace_back(totals + item, change(parent, child, length, machine));
@@ -88,21 +87,18 @@ class DifferenceCache : public Scorer {
   Change change(Code from, Code to, size_t length, Machine& machine) {
     thread_local Fingerprints old_names, new_names;
     thread_local std::vector<uint32_t> columns;
-    thread_local std::vector<size_t> starts;
-    starts.clear();
+    std::vector<size_t> starts;
     for (size_t start = 0; from.size() == to.size() && start < to.size(); start += length) {
       if (!identical(from.subspan(start, length), to.subspan(start, length))) {
         starts.push_back(start);
       }
     }
-    Change change{from.size() != to.size() || 2 * starts.size() * length > to.size(), {}, {}};
-    change.outputs.reserve(change.from_zero ? data_.outputs() : 8);
-    change.routines.reserve(change.from_zero ? to.size() / length : 2 * starts.size());
+    Change change{from.size() != to.size() || 2 * starts.size() * length > to.size(), {}, {}, {}};
     if (change.from_zero) {
       change.outputs.resize(data_.outputs());
       std::iota(change.outputs.begin(), change.outputs.end(), 0);
       for (size_t start = 0; start < to.size(); start += length) {
-        change.routines.push_back(compile_factor(to.subspan(start, length), machine));
+        change.added.push_back(compile_factor(to.subspan(start, length), machine));
       }
       return change;
     }
@@ -114,8 +110,8 @@ class DifferenceCache : public Scorer {
       for (uint32_t output = 0; output < data_.outputs(); ++output) {
         if (before[output] != after[output]) change.outputs.push_back(columns[output] = output);
       }
-      change.routines.push_back(compile_factor(old_factor, machine, columns));
-      change.routines.push_back(compile_factor(new_factor, machine, columns));
+      change.removed.push_back(compile_factor(old_factor, machine, columns));
+      change.added.push_back(compile_factor(new_factor, machine, columns));
     }
     std::vector<uint32_t>& outputs = change.outputs;
     std::sort(outputs.begin(), outputs.end());
@@ -126,10 +122,8 @@ class DifferenceCache : public Scorer {
   void apply(const Change& change, const Outputs& sum, Block block, Machine& machine) const {
     if (change.from_zero) fill(sum, block.rows);
     const Inputs inputs = data_.features().inputs(block);
-    for (size_t i = 0; i < change.routines.size(); ++i) {
-      const float sign = change.from_zero || i % 2 ? 1 : -1;
-      machine.run(change.routines[i], inputs, sum, scoring_.fixed, sign);
-    }
+    for (const Routine& old : change.removed) machine.run(old, inputs, sum, scoring_.fixed, -1);
+    for (const Routine& added : change.added) machine.run(added, inputs, sum, scoring_.fixed);
   }
 
   // One block of sums goes from the base to the parent, and then to each child and back.

@@ -40,9 +40,9 @@ FactorCache::FactorCache(Scoring scoring, const Population& shape)
   }
   if (slots_ == 0) throw std::invalid_argument("the factor cache needs at least one slot");
   scoring_.fixed.check(slots_);
-  most_cells_ = slots_ * members_ * std::min<size_t>(length_, data_.outputs()) + 1;
+  table_.count = slots_ * members_ * std::min<size_t>(length_, data_.outputs()) + 1;
   const size_t floats_per_cell =
-      most_cells_ < UINT32_MAX ? scoring_.budget_bytes / sizeof(float) / most_cells_ : 0;
+      table_.count < UINT32_MAX ? scoring_.budget_bytes / sizeof(float) / table_.count : 0;
   band_rows_ = round_up(ceil_div(data_.rows(), ceil_div(data_.rows(), kLongestBand)), kChunk);
   while (band_rows_ > 0 && stride() > floats_per_cell) band_rows_ -= kChunk;
   if (!fits()) return;
@@ -50,12 +50,12 @@ FactorCache::FactorCache(Scoring scoring, const Population& shape)
   // Keeping a small share of the rows saves less time than its fresh pages cost.
   kept_bands_ = needed <= room ? needed : needed <= 4 * (room - 1) ? room - 1 : 0;
   bands_.resize(std::min(needed, kept_bands_ + 1));
-  filled_.resize(most_cells_);
+  filled_.resize(table_.count);
 }
 
 size_t FactorCache::cached_bytes() const {
   const size_t used = std::ranges::count_if(bands_, [](const Buffer& band) { return band.data(); });
-  return used * most_cells_ * stride() * sizeof(float);
+  return used * table_.count * stride() * sizeof(float);
 }
 
 void FactorCache::load(const Population& subpopulations, uint64_t* factor_names) {
@@ -77,7 +77,7 @@ void FactorCache::load(const Population& subpopulations, uint64_t* factor_names)
 
   // Known outputs keep their cells. New ones take the lowest that are free, so that few pages are
   // ever touched.
-  std::vector<uint8_t> taken(most_cells_);
+  std::vector<uint8_t> taken(table_.count);
   std::vector<size_t> unknown;
   table_.cells.assign(names.size(), CellTable::kZero);
   for (size_t i = 0; i < names.size(); ++i) {
@@ -89,10 +89,9 @@ void FactorCache::load(const Population& subpopulations, uint64_t* factor_names)
     }
   }
   std::erase_if(cell_of_, [&](const auto& entry) { return !taken[entry.second]; });
-  table_.count = most_cells_;
   uint32_t free = CellTable::kZero + 1;
   for (size_t i : unknown) {
-    while (free < most_cells_ && taken[free]) ++free;
+    while (free < table_.count && taken[free]) ++free;
     const auto [entry, is_new] = cell_of_.try_emplace(names[i], free);
     if (is_new) filled_[free++] = false;
     table_.cells[i] = entry->second;
@@ -115,7 +114,7 @@ double FactorCache::score(std::span<const int64_t> blueprints, Workers& workers,
   machines_.resize(std::max(machines_.size(), workers.threads()));
 
   const size_t bands = ceil_div(data_.rows(), band_rows_);
-  std::vector<uint8_t> filled = filled_, none(kept_bands_ < bands ? most_cells_ : 0);
+  std::vector<uint8_t> filled = filled_, none(kept_bands_ < bands ? table_.count : 0);
   std::vector<Job> missing, everything;
   if (kept_bands_ > 0) missing = prepare(uses, filled, workers);
   if (kept_bands_ < bands) everything = prepare(uses, none, workers);
@@ -174,7 +173,7 @@ std::vector<FactorCache::Job> FactorCache::prepare(std::span<const uint32_t> use
 void FactorCache::run(std::span<const Job> jobs, const Band& band, Workers& workers) {
   const size_t rows = band.block.rows;
   const Inputs inputs = data_.features().inputs(band.block);
-  const Outputs cells{band.cells.values, band.cells.stride, most_cells_};
+  const Outputs cells{band.cells.values, band.cells.stride, table_.count};
   const double work = static_cast<double>(jobs.size() * length_ * rows);
   workers.for_each(ceil_div(jobs.size(), kJobsPerTask), work, [&](size_t task, size_t worker) {
     for (size_t i = task * kJobsPerTask; i < std::min(jobs.size(), (task + 1) * kJobsPerTask);
@@ -209,7 +208,7 @@ size_t FactorCache::plan_size() const {
 }
 
 FactorCache::Band FactorCache::band(size_t index) {
-  const size_t first = index * band_rows_, floats = most_cells_ * stride();
+  const size_t first = index * band_rows_, floats = table_.count * stride();
   Buffer& buffer = bands_[std::min(index, kept_bands_)];
   if (!buffer.data()) {
     prefer_huge_pages(buffer.reserve(floats), floats);

@@ -56,7 +56,7 @@ class FactorCache {
   const Scoring scoring_;
   const Dataset& data_;
   const size_t slots_, members_, length_;
-  size_t most_cells_, band_rows_, kept_bands_ = 0;
+  size_t band_rows_, kept_bands_ = 0;
 
   std::vector<Instruction> code_;
   CellTable table_;

@@ -1,6 +1,6 @@
 #include "cache/sum_plan.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace plgp {
 namespace {

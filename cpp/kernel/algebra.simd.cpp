@@ -119,8 +119,9 @@ void measure(float* values, size_t count, Spread& spread) {
 
 template <>
 const Algebra& kernel_for<Algebra, kLevel>() {
-  static constexpr Algebra table{centre,   dot<1, 4>, dot < Algebra::kBatch, kWidth == 16 ? 4 : 2 >,
-                                 subtract, measure};
+  constexpr size_t kOthers = kWidth == 16 ? 4 : 2;  // as many as the registers hold
+  static constexpr Algebra table{centre, dot<1, 4>, dot<Algebra::kBatch, kOthers>, subtract,
+                                 measure};
   return table;
 }
 

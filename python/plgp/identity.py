@@ -94,7 +94,7 @@ def _class_parts(kind: type) -> list[object]:
 
 
 def _is_users(item: type | FunctionType) -> bool:
-    if _package(item) in {"plgp", *sys.stdlib_module_names}:
+    if _package(item) == "plgp" or _package(item) in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(item.__module__), "__file__", None) or ""
     # A tool that runs a script, such as a debugger, may lend it its own main module.

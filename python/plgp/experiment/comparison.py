@@ -166,7 +166,8 @@ def _identities(trials: list[Trial], data: Data) -> list[dict[str, str]]:
     texts = {key: describe(algorithm) for key, algorithm in algorithms.items()}
     common = {"data": data.digest(), "task": data.task}
     return [
-        {name: texts.get(id(value)) or repr(value) for name, value in vars(trial).items()} | common
+        {name: repr(value) for name, value in vars(trial).items() if name != "algorithm"}
+        | {"algorithm": texts[id(trial.algorithm)], **common}
         for trial in trials
     ]
 

@@ -118,7 +118,8 @@ def find_header(rows: Rows, wanted: Collection[str]) -> tuple[int, int]:
     longest = 2 * max(map(len, wanted), default=0) + 20
     found = [len(keys & {loose(cell) for cell in row if len(cell) < longest}) for row in rows]
     merits = [(names, min(count, usual)) for names, count in zip(found, filled, strict=True)]
-    first, *rivals = (row for row, merit in enumerate(merits) if merit == max(merits))
+    best = max(merits)
+    first, *rivals = (row for row, merit in enumerate(merits) if merit == best)
     if found[first] and rivals:  # a line of particulars may name the target too
         numbers = _first_numeric_row(rows, first)
         first = max(row for row in [first, *rivals] if row == first or row < numbers)

@@ -1,11 +1,12 @@
 """Finds rows below the header that hold no data: nothing, units, or the header again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Mask
+from ..arrays import Indices, Mask
 from .cells import Block, Note, Source, counted
 from .spelling import MISSING, is_number
 from .values import Column
@@ -14,45 +15,55 @@ from .values import Column
 def without_empty_rows(source: Source, note: Note) -> Iterator[Block]:
     """Yield the blocks without the rows that have only spaces."""
     count, first, last_kept = 0, 0, 0
-    for cells, lines in source.blocks:
-        empty = np.arange(len(lines))
-        for position, column in enumerate(cells.columns[: len(source.names)]):
-            candidates = column.take(empty) if position else column
-            empty = empty[pc.utf8_is_space(candidates).fill_null(True).to_numpy()]
-            if not len(empty):
-                break
-        else:
-            count, first = count + len(empty), first or int(lines[empty[0]])
-            cells, lines = Block(cells, lines).without(empty)
-        if len(lines):
-            last_kept = lines[-1]
-            yield Block(cells, lines)
+    for block in source.blocks:
+        if len(empty := _rows_where(block, range(len(source.names)), _is_blank)):
+            count, first = count + len(empty), first or int(block.lines[empty[0]])
+            block = block.without(empty)
+        if len(block.lines):
+            last_kept = block.lines[-1]
+            yield block
     if 0 < first < last_kept:  # those at the end shift no row
         note(f"skipped {counted(count, 'empty row')}, from {source.unit} {first}")
 
 
 def without_header_again(source: Source, note: Note) -> Iterator[Block]:
     """Yield the blocks without the header, which joined files and printed pages repeat."""
-    named = [(position, name) for position, name in enumerate(source.names) if name not in MISSING]
+    named = {at: name for at, name in enumerate(source.names) if name not in MISSING}
     # A row of data could equal a header that has only numbers, or only one name.
-    is_distinct = len(named) > 1 and not all(is_number(name) for _, name in named)
+    if len(named) < 2 or all(map(is_number, named.values())):
+        yield from source.blocks
+        return
+
+    def is_name(cells: pa.ChunkedArray, position: int) -> pa.ChunkedArray:
+        return pc.equal(pc.ascii_trim_whitespace(cells), named[position]).fill_null(False)
+
     count, first = 0, 0
-    for cells, lines in source.blocks:
-        again = np.arange(len(lines) if is_distinct else 0)
-        for position, name in named:
-            if len(again):
-                candidates = (
-                    cells[position].take(again) if len(again) < len(lines) else cells[position]
-                )
-                same = pc.equal(pc.ascii_trim_whitespace(candidates), name)
-                again = again[same.fill_null(False).to_numpy()]
-        if len(again):
-            count, first = count + len(again), first or int(lines[again[0]])
-            cells, lines = Block(cells, lines).without(again)
-        if len(lines):
-            yield Block(cells, lines)
+    for block in source.blocks:
+        if len(again := _rows_where(block, named, is_name)):
+            count, first = count + len(again), first or int(block.lines[again[0]])
+            block = block.without(again)
+        if len(block.lines):
+            yield block
     if count:
         note(f"skipped {counted(count, 'repeat')} of the header, from {source.unit} {first}")
+
+
+def _is_blank(cells: pa.ChunkedArray, position: int) -> pa.ChunkedArray:
+    return pc.utf8_is_space(cells).fill_null(True)
+
+
+def _rows_where(
+    block: Block, positions: Iterable[int], test: Callable[[pa.ChunkedArray, int], pa.ChunkedArray]
+) -> Indices:
+    """Return the rows that pass a test in all those columns. The first rules out nearly all."""
+    rows = np.arange(len(block.lines))
+    for position in positions:
+        if not len(rows):
+            break
+        cells = block.cells[position]
+        candidates = cells.take(rows) if len(rows) < len(cells) else cells
+        rows = rows[test(candidates, position).to_numpy()]
+    return rows
 
 
 def wordy_rows(numeric: Sequence[Column], rows: int) -> Mask:

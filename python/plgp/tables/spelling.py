@@ -54,17 +54,18 @@ def _number_pattern(mark: str) -> str:
     return f"^[-+]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
+_NUMBERS = {mark: re.compile(_number_pattern(mark)) for mark in ".,"}
+
+
 def is_number(cell: str) -> bool:
     """Return whether a cell is a number with either decimal mark, and no symbol."""
-    return any(re.match(_number_pattern(mark), cell.strip()) for mark in ".,")
+    return any(number.match(cell.strip()) for number in _NUMBERS.values())
 
 
 def likely_decimal(cells: Sequence[str], separator: str) -> tuple[str, str]:
     """Return the decimal mark that fits most of a file's first cells, and the marks in doubt."""
     sample = [cell.strip() for cell in cells[: 16 * GLANCE]]
-    points, commas = (
-        sum(map(bool, map(re.compile(_number_pattern(m)).match, sample))) for m in ".,"
-    )
+    points, commas = (sum(map(bool, map(_NUMBERS[m].match, sample))) for m in ".,")
     if points != commas:
         return "." if points > commas else ",", ""
     # 1,234 could be either. Semicolons are there to free the comma, and commas to free the point.
@@ -141,7 +142,7 @@ def spelled_numbers(coded: pa.DictionaryArray, marks: str) -> Numbers:
     bare = typed = pc.coalesce(pc.index_in(pc.ascii_lower(typed), _TRUTHS).cast("string"), typed)
     for pattern, replacement in _DECORATIONS:
         bare = pc.replace_substring_regex(bare, pattern, replacement)
-    fits = {mark: pc.match_substring_regex(bare, _number_pattern(mark)) for mark in marks}
+    fits = {mark: pc.match_substring_regex(bare, _NUMBERS[mark].pattern) for mark in marks}
     mark = max(fits, key=lambda mark: fits[mark].true_count)
     digits = pc.if_else(fits[mark], bare, None)
     digits = pc.replace_substring_regex(digits, f"[{OTHER_MARK[mark]}{_SPACERS}]", "")
