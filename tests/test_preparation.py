@@ -146,6 +146,7 @@ def test_categories_do_not_leak_the_target_into_training():
     "texts",
     [
         [*map(str, range(50)), "oops"],
+        [*map(str, range(30)), *(f"about {number}" for number in range(20))],
         [*map(str, range(50)), "?"] * 20,
         [f"0,{number}" for number in range(50)],
         pd.date_range("2020", periods=50).astype(str),

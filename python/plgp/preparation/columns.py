@@ -157,7 +157,8 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
 def _warn_unless_categories(name: str, texts: list[str], is_mostly_unique: bool) -> None:
     """Warn of numbers or dates held as text. Codes repeat, and have no stray word among them."""
     words = [text for text in texts[:1000] if not _NUMBER_OR_DATE.fullmatch(text)]
-    if len(words) < len(texts[:1000]) / 5 and (words or is_mostly_unique):
+    share = len(words) / len(texts[:1000])
+    if share < 0.5 if is_mostly_unique else 0 < share < 0.2:
         warnings.warn(
             f"column {name!r} is read as categories, because it holds text such as "
             f"{(words or texts)[0]!r}, but most of its values look like numbers or dates. If they "
