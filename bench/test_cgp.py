@@ -3,7 +3,7 @@ import pytest
 from pyoperon.sklearn import SymbolicRegressor
 
 import plgp
-from plgp.checks import make_workers
+from plgp._support.checks import make_workers
 
 
 def sextic(rows):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import plgp.program
+import plgp.program.program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def test_examples(script, capsys):
 
 
 def test_docstrings():
-    failed, attempted = doctest.testmod(plgp.program)
+    failed, attempted = doctest.testmod(plgp.program.program)
     assert attempted > failed == 0
 
 

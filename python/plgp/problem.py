@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from .arrays import Floats, Singles
-from .checks import check_choice, make_workers, real_array, real_matrix
+from ._support.arrays import Floats, Singles
+from ._support.checks import check_choice, make_workers, real_array, real_matrix
 from .program import Program
 
 #: Takes outputs (programs × rows × outputs) and targets; returns a loss per program and row.

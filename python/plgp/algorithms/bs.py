@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Indices
-from ..checks import check_choice, check_integer, check_memory, check_number
-from ..search import Context, Search
-from ..selection import ranking
+from .._support.arrays import Floats, Indices
+from .._support.checks import check_choice, check_integer, check_memory, check_number
+from ..evolution.search import Context, Search
 from .coevolution.ordering import ORDERINGS, order_factors
 from .coevolution.subpopulations import CooperativeAlgorithm, CooperativeSearch, Lineage
 from .coevolution.swarm import Motion, Swarm
+from .selection import ranking
 
 SMALLEST_SWARM = 5
 

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
-from ..checks import check_integer, check_number
-from ..search import Context, Search
-from ..selection import ranking, select
+from .._support.arrays import Floats, Indices, Mask
+from .._support.checks import check_integer, check_number
+from ..evolution.search import Context, Search
 from .coevolution.subpopulations import CooperativeAlgorithm, CooperativeSearch, Lineage
+from .selection import ranking, select
 
 
 @dataclass(frozen=True, kw_only=True)

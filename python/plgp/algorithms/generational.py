@@ -3,12 +3,12 @@
 import numpy as np
 
 from .. import _core
-from ..arrays import Code, Floats, Indices
+from .._support.arrays import Code, Floats, Indices
+from ..evolution.search import Context, Scores, Search
 from ..program import Program
-from ..search import Context, Scores, Search
-from ..selection import ranking, select
 from .linear import LinearAlgorithm
 from .scoring import CodeScorer
+from .selection import ranking, select
 
 
 class GenerationalSearch(Search):

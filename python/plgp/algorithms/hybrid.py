@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..checks import check_choice, check_integer
+from .._support.checks import check_choice, check_integer
+from ..evolution.search import Context, Scores, Search, State
 from ..program import Program
-from ..search import Context, Scores, Search, State
 from .cc import CCPLGP, CCSearch
 from .coevolution.scoring import assemble
 from .generational import GenerationalSearch

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from .. import _core
-from ..checks import check_integer
-from ..search import Context, Search
+from .._support.checks import check_integer
+from ..evolution.search import Context, Search
 from . import costs
 from .generational import GenerationalSearch
 from .linear import LinearAlgorithm

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .. import _core
-from ..arrays import Code
-from ..checks import check_choice, check_flag, check_integer, check_memory, check_number
-from ..instructions import LARGEST, decode, parse_instruction
-from ..operators import IF, opcodes, operator_set
+from .._support.arrays import Code
+from .._support.checks import check_choice, check_flag, check_integer, check_memory, check_number
+from ..evolution.search import Algorithm, Context
 from ..problem import Problem
 from ..program import Program
-from ..search import Algorithm, Context
-from ..selection import Selection, check_selection
+from ..program.instructions import LARGEST, decode, parse_instruction
+from ..program.operators import IF, opcodes, operator_set
 from .costs import live_length
+from .selection import Selection, check_selection
 
 MAX_LENGTH = 1_000_000
 FEWEST_REGISTERS = 8

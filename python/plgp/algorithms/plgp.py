@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from .. import _core
-from ..arrays import Code
-from ..checks import check_choice, check_integer, check_number
+from .._support.arrays import Code
+from .._support.checks import check_choice, check_integer, check_number
+from ..evolution.search import Context, Search
 from ..problem import Problem
-from ..search import Context, Search
 from . import costs
 from .generational import GenerationalSearch
 from .linear import LinearAlgorithm

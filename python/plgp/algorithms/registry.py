@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from ..checks import check_choice, check_flag
-from ..search import Algorithm
+from .._support.checks import check_choice, check_flag
+from ..evolution.search import Algorithm
 from . import NAMES
 
 

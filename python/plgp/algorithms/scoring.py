@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import _core
-from ..arrays import Code, Floats, Indices
-from ..search import Context
+from .._support.arrays import Code, Floats, Indices
+from ..evolution.search import Context
 from .linear import LinearAlgorithm
 
 

@@ -45,7 +45,7 @@ class _Commands(click.Group):
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from .._core import INSTRUCTION_SET
-        from ..version import __version__
+        from .._support.version import __version__
 
         write([f"plgp {__version__} (instruction set: {INSTRUCTION_SET})\n"])
         context.exit()

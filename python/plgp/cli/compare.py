@@ -45,9 +45,9 @@ def compare(
     import joblib
 
     from .. import experiment
-    from ..experiment.reports import write_comparison
+    from .._support.extras import require
     from ..experiment.settings import read_settings
-    from ..extras import require
+    from ..reproduce.reports import write_comparison
 
     arguments = read_settings(settings)
     table = source.read()

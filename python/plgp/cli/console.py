@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import click
 
-from ..files import atomic_file
+from .._support.files import atomic_file
 
 
 def say(message: str) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from .._support.extras import require
 from ..algorithms import NAMES
-from ..extras import require
 from .console import check_output
 from .options import TableSource, table_options
 
@@ -100,8 +100,8 @@ def fit(
     check_output(report, source.data, output)
     if report:
         require("matplotlib", "plot")
+    from .._support.checks import check_number
     from ..algorithms.registry import make_algorithm
-    from ..checks import check_number
     from .fitting import fit_table
 
     check_number("--holdout", holdout)  # click's ranges let NaN through

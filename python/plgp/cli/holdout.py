@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score, root_mean_squared_error
 
-from ..arrays import Mask
+from .._support.arrays import Mask
 
 #: With fewer rows, none are held out.
 FEWEST_ROWS = 10

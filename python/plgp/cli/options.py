@@ -14,7 +14,7 @@ import click
 from .console import say
 
 if TYPE_CHECKING:
-    from ..model_file import Contents
+    from ..model.file import Contents
     from ..tables import Table
 
 Command = Callable[..., None]
@@ -50,7 +50,7 @@ output_option = click.option(
 
 def load_model(model: str, max_size: int | None) -> Contents:
     """Read a model, and choose among its programs. An estimator would be slow to import."""
-    from .. import model_file
+    from ..model import file as model_file
 
     contents = model_file.read(model)
     if max_size is None:

@@ -11,7 +11,7 @@ from .console import check_output, say, write
 from .options import file_options, load_model, model_options, output_option
 
 if TYPE_CHECKING:
-    from ..model_file import Contents
+    from ..model.file import Contents
     from ..tables import FileOptions
 
 

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from ..estimators.base import PLGPEstimator
 from ..estimators.training import choose_algorithm, generation_limit
-from ..run import Progress
+from ..evolution.run import Progress
 from .console import say
 
 

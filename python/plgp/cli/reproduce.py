@@ -50,11 +50,11 @@ def reproduce(
     if not names and not listing:
         raise click.UsageError('name a claim, or "all"; --list shows them')
 
-    from ..checks import check_choice
+    from .._support.checks import check_choice
     from ..experiment import reports
-    from ..experiment.claims import discover
-    from ..experiment.lab import Lab
-    from ..experiment.sources import OPENML_IDS
+    from ..reproduce.claims import discover
+    from ..reproduce.lab import Lab
+    from ..reproduce.sources import OPENML_IDS
 
     claims = discover()
     if listing:

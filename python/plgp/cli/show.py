@@ -14,8 +14,8 @@ def show(model: str, max_size: int | None, front: bool, columns: bool) -> None:
     """Print a saved model's program."""
     import pandas as pd
 
-    from ..display import as_text
-    from ..model import quoted
+    from ..model.display import as_text
+    from ..model.model import quoted
     from ..preparation.targets import Classes
 
     programs = load_model(model, max_size).front

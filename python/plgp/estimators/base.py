@@ -13,21 +13,21 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import validate_data
 
-from .. import display, model_file
-from ..arrays import Floats
-from ..checks import check_choice, check_flag, check_number
-from ..evolution import Callback, evolve
+from .._support.arrays import Floats
+from .._support.checks import check_choice, check_flag, check_number
+from .._support.files import StrPath
+from ..evolution.loop import Callback, evolve
+from ..evolution.search import Algorithm
 from ..export import export, to_sympy
-from ..files import StrPath
-from ..front import Front
-from ..model import Model
+from ..model import Model, display
+from ..model import file as model_file
+from ..model.front import Front
 from ..preparation.columns import Table, as_table, column_names
 from ..preparation.inputs import Inputs, fit_inputs
 from ..preparation.outcomes import signals
 from ..preparation.targets import Target
 from ..problem import Problem, relative_weights
 from ..program import Program
-from ..search import Algorithm
 from . import training
 from .parameters import parameters_to_json
 from .training import Task

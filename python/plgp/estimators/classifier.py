@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 
-from ..arrays import Floats
-from ..checks import check_choice, check_number
+from .._support.arrays import Floats
+from .._support.checks import check_choice, check_number
+from ..evolution.search import Algorithm
 from ..preparation.outcomes import read_classes
 from ..preparation.targets import Classes
 from ..problem import Classification, Problem, relative_weights
 from ..program import Program
-from ..search import Algorithm
 from .base import PLGPEstimator
 from .training import Task, check_rows
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._support.checks import check_choice, check_integer
 from ..algorithms import NAMES
 from ..algorithms.registry import make_algorithm
-from ..checks import check_choice, check_integer
-from ..search import Algorithm
+from ..evolution.search import Algorithm
 
 
 def parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:

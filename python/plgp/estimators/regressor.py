@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from ..arrays import Floats
+from .._support.arrays import Floats
 from ..preparation.outcomes import fit_quantities, read_quantities
 from ..preparation.targets import Quantities
 from ..problem import Regression

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from .._support.arrays import Floats, Mask, Singles
+from .._support.checks import check_integer
 from ..algorithms.registry import make_algorithm
-from ..arrays import Floats, Mask, Singles
-from ..checks import check_integer
-from ..front import Candidate
+from ..evolution.run import Run
+from ..evolution.search import Algorithm
+from ..model.front import Candidate
 from ..preparation.targets import Target
 from ..problem import Problem
-from ..run import Run
-from ..search import Algorithm
 
 _DEFAULT_GENERATIONS = 200
 _VALIDATION_SHARE = 0.2

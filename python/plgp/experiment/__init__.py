@@ -1,4 +1,4 @@
-"""Compares algorithms over many runs, and reruns the published claims about them."""
+"""Compares algorithms over many runs."""
 
 from .comparison import compare
 from .results import Comparison

@@ -7,11 +7,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..checks import check_flag, check_integer, check_number
+from .._support.checks import check_flag, check_integer, check_number
+from .._support.files import StrPath
 from ..estimators.training import choose_algorithm, generation_limit
-from ..files import StrPath
-from ..identity import describe
-from ..search import Algorithm
+from ..evolution.identity import describe
+from ..evolution.search import Algorithm
 from .data import Data
 from .dispatch import dispatch
 from .results import Comparison

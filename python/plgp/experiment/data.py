@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
-from ..arrays import Floats, Indices, Singles
-from ..checks import check_choice, check_number
+from .._support.arrays import Floats, Indices, Singles
+from .._support.checks import check_choice, check_number
 from ..estimators.training import Task, check_rows
+from ..evolution.run import Run
 from ..model import Model
 from ..preparation.columns import Table, as_table, find_columns, read_columns
 from ..preparation.features import Encoder
@@ -23,7 +24,6 @@ from ..preparation.outcomes import fit_quantities, read_classes, read_quantities
 from ..preparation.targets import Classes, Target
 from ..problem import Classification, Regression
 from ..program import Program
-from ..run import Run
 from ..tables.kinds import task_of_numbers
 
 #: What `train` and `test` measure in each task.

@@ -7,7 +7,7 @@ from itertools import islice
 import joblib
 from joblib.parallel import get_active_backend
 
-from ..blas import one_blas_thread
+from .._support.blas import one_blas_thread
 from .data import Data
 from .trial import Failure, Record, Trial
 

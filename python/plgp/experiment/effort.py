@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..arrays import Floats
-from ..checks import check_integer, check_probability, real_array
-from ..run import Run
+from .._support.arrays import Floats
+from .._support.checks import check_integer, check_probability, real_array
+from ..evolution.run import Run
 from .statistics import mean_interval
 
 #: The values of ``run.stopped`` that count as success.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..checks import check_choice, check_number
+from .._support.checks import check_choice, check_number
 from ..plot.canvas import prepare
 from ..program import Program
 from .data import SCORES

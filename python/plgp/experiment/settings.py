@@ -4,9 +4,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from .._support.checks import check_choice
 from ..algorithms.registry import make_algorithm
-from ..checks import check_choice
-from ..search import Algorithm
+from ..evolution.search import Algorithm
 
 #: The arguments of `compare` that the file may set.
 OPTIONS = (

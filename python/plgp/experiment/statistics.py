@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..arrays import Floats
-from ..checks import check_probability
+from .._support.arrays import Floats
+from .._support.checks import check_probability
 
 _MOST_TO_ENUMERATE = 13
 

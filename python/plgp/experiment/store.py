@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files import StrPath, atomic_file
-from ..version import __version__
+from .._support.files import StrPath, atomic_file
+from .._support.version import __version__
 
 FORMAT = 1
 

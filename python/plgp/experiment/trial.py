@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..blas import one_blas_thread
-from ..evolution import evolve
+from .._support.blas import one_blas_thread
+from ..evolution.loop import evolve
+from ..evolution.run import Progress
+from ..evolution.search import Algorithm
 from ..program import Program
-from ..run import Progress
-from ..search import Algorithm
 from .data import Data, Split
 
 #: What a finished trial leaves, in the types of JSON.

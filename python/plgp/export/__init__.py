@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from ..checks import check_choice
+from .._support.checks import check_choice
 
 #: Each is a module of this package, with a function ``write(model)`` that returns the text.
 FORMATS = ("python", "c", "latex", "dot")

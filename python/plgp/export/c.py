@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from string import Template
 from textwrap import fill, indent
 
-from ..instructions import LARGEST, format_number, single
 from ..model import Model
-from ..operators import SPELLED, Operator
 from ..preparation.features import Feature, Indicator, Lookup, Number
 from ..preparation.targets import Classes
 from ..program import Factor, Program
+from ..program.instructions import LARGEST, format_number, single
+from ..program.operators import SPELLED, Operator
 from . import statements
 
 _FILE = Template("""\

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..instructions import format_number
-from ..model import Model, quoted
+from ..model.model import Model, quoted
 from ..program import Factor
+from ..program.instructions import format_number
 from .flow import Origin, factor_flow
 
 _STYLE = """\

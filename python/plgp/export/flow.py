@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..instructions import Instruction, Operand, format_number
-from ..operators import IF
 from ..program import Factor
+from ..program.instructions import Instruction, Operand, format_number
+from ..program.operators import IF
 from . import statements
 
 #: The position of an earlier step, or a feature.

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..extras import require
+from .._support.extras import require
 from ..model import Model
 from ..preparation.features import Indicator, Lookup
 from ..preparation.targets import Classes

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from string import Template
 from textwrap import indent
 
-from ..instructions import LARGEST, format_number
 from ..model import Model
-from ..operators import SPELLED
+from ..model.records import plain_labels
 from ..preparation.columns import Column
 from ..preparation.features import Feature, Indicator, Lookup, Number
 from ..preparation.targets import Classes
 from ..program import Factor, Program
-from ..records import plain_labels
+from ..program.instructions import LARGEST, format_number
+from ..program.operators import SPELLED
 from . import statements
 
 _HEADER = Template('''\

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..instructions import Instruction, Operand, decode
 from ..model import Model
-from ..operators import IF, OPERATORS, SPELLED, Operator
 from ..program import Factor, Program
+from ..program.instructions import Instruction, Operand, decode
+from ..program.operators import IF, OPERATORS, SPELLED, Operator
 
 #: The functions that an operator's formula may call.
 FUNCTIONS = ("abs", "cos", "exp", "log", "sin", "sqrt", "tanh", "where")

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import FEATURE_TAG
-from ..instructions import LARGEST, Operand, format_number
 from ..model import Model
-from ..operators import SPELLED, Operator
 from ..preparation.features import Indicator, Lookup, Number
 from ..preparation.targets import Classes, Quantity
 from ..program import Factor, Program
+from ..program.instructions import LARGEST, Operand, format_number
+from ..program.operators import SPELLED, Operator
 from . import statements
 from .formula import simple_number, tidy
 from .sympy_functions import Abs, Expr, clip, if_less, look_up, operate, sympy

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..extras import require
-from ..operators import Operator
+from .._support.extras import require
 from ..preparation.features import table_rows
+from ..program.operators import Operator
 from .statements import FUNCTIONS
 
 sympy = require("sympy", "sympy")

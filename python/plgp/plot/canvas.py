@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..extras import require
+from .._support.extras import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..extras import require
+from .._support.arrays import Floats
+from .._support.extras import require
 from ..program import Program
 from .canvas import BLUE, literal, prepare
 

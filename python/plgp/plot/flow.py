@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..checks import check_integer
-from ..extras import require
+from .._support.checks import check_integer
+from .._support.extras import require
 from ..model import Model
 from ..program import Program
 from .canvas import GREY, literal, prepare

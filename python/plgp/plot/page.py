@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from ..extras import require
-from ..files import StrPath, atomic_file
+from .._support.extras import require
+from .._support.files import StrPath, atomic_file
 from ..preparation.targets import Classes
 from .accuracy import predictions
 from .factors import contributions, factor_shares

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..checks import check_choice
-from ..run import Run
+from .._support.checks import check_choice
+from ..evolution.run import Run
 from .canvas import BLUE, GREY, ORANGE, prepare
 
 if TYPE_CHECKING:

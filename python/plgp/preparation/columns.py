@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from ..arrays import Floats
+from .._support.arrays import Floats
 
 #: A DataFrame, or an array of numbers with two dimensions.
 Table = Any

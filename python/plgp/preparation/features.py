@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Singles
+from .._support.arrays import Singles
 from .columns import Column
 
 _BLOCK_CELLS = 2**18

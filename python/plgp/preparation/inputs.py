@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Singles
-from ..checks import check_memory
+from .._support.arrays import Floats, Singles
+from .._support.checks import check_memory
 from .columns import FEW_CATEGORIES, Column, Table, find_columns, read_columns
 from .features import Encoder, Feature, Indicator, Lookup, Number, check_feature, table_rows
 from .scales import Summary, rescuing_scales, standard_scales

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..arrays import Floats, Indices
+from .._support.arrays import Floats, Indices
 from .columns import column_names, read_numbers
 from .scales import Summary, rescuing_scales, standard_scales
 from .targets import Classes, Quantities, Quantity, Target

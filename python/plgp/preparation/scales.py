@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices
+from .._support.arrays import Floats, Indices
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 2**18, 512
 #: An offset this many times the spread costs half of float32's digits.

@@ -8,8 +8,8 @@ import numpy as np
 import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices, Singles
-from ..checks import check_number
+from .._support.arrays import Floats, Indices, Singles
+from .._support.checks import check_number
 
 
 @dataclass(frozen=True)

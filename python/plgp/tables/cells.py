@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Indices
+from .._support.arrays import Indices
 from .spelling import is_number
 
 #: How many rows are searched for the header.

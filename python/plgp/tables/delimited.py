@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..arrays import Indices
+from .._support.arrays import Indices
 from .cells import HEAD_ROWS, Block, Note, Source, counted, find_header, tidy
 from .spelling import likely_decimal
 

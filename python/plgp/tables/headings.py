@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Indices, Mask
+from .._support.arrays import Indices, Mask
 from .cells import Block, Note, Source, counted
 from .spelling import MISSING, is_number
 from .values import Column

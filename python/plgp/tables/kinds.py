@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
+from .._support.arrays import Floats
 from .cells import Note, quote
 from .synonyms import unified
 from .values import Column

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Mask
-from ..files import StrPath
+from .._support.arrays import Mask
+from .._support.files import StrPath
 from .cells import FileOptions, Note, find_columns, listed, loose, quote, tidy
 from .headings import note_headings, wordy_rows
 from .sources import open_source

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..files import StrPath
+from .._support.files import StrPath
 from . import parquet, workbooks
 from .cells import FileOptions, Note, Source
 from .delimited import open_delimited

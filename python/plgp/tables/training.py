@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrays import Mask
-from ..checks import check_choice
-from ..files import StrPath
+from .._support.arrays import Mask
+from .._support.checks import check_choice
+from .._support.files import StrPath
 from .cells import Block, FileOptions, Note, Source, counted, find_columns, listed, quote
 from .headings import note_headings, wordy_rows
 from .kinds import holds_numbers, infer_task, read_feature, read_labels

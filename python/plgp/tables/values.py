@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Floats, Indices, Mask
+from .._support.arrays import Floats, Indices, Mask
 from . import spelling
 from .cells import Block, Note, Source, counted, quote, tidy
 from .spelling import MISSING, OTHER_MARK, Numbers

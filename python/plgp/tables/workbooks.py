@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..extras import require
+from .._support.extras import require
 from .cells import HEAD_ROWS, Block, Note, Source, find_header, listed, quote, tidy
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

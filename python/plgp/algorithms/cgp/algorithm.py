@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from ... import _core
-from ...checks import check_choice, check_integer, check_number
-from ...instructions import LARGEST, single
-from ...operators import operator_set
+from ..._support.checks import check_choice, check_integer, check_number
+from ...evolution.search import Algorithm, Context, Search
 from ...problem import Problem
 from ...program import Program
-from ...search import Algorithm, Context, Search
-from ...selection import Selection, check_selection
+from ...program.instructions import LARGEST, single
+from ...program.operators import operator_set
+from ..selection import Selection, check_selection
 from .crossover import CROSSOVERS, variable_rate
 from .genome import GENE_TYPES, NODE_GENES, Layout
 from .search import MUTATIONS, SCHEMES, Breeding

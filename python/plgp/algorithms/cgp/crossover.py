@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Floats, Indices, Mask
+from ..._support.arrays import Floats, Indices, Mask
 from .genome import NODE_GENES, Genes
 
 #: ``draw(children, count)`` gives numbers in [0, 1) with the shape (runs, children, pairs, count).

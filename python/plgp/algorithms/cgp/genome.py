@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ... import _core
-from ...instructions import Instruction, Operand, decode, format_number
-from ...operators import COPY, IF, opcodes
 from ...program import Factor, Program
+from ...program.instructions import Instruction, Operand, decode, format_number
+from ...program.operators import COPY, IF, opcodes
 
 #: Real or integer genomes. The last axis is the gene.
 Genes = NDArray[Any]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ...arrays import Floats, Indices, Mask
-from ...checks import check_memory
+from ..._support.arrays import Floats, Indices, Mask
+from ..._support.checks import check_memory
+from ...evolution.search import Context, Scores, Search
 from ...program import Program
-from ...search import Context, Scores, Search
-from ...selection import Selection, ranking, select
+from ..selection import Selection, ranking, select
 from .crossover import cross
 from .genome import GENE_TYPES, Genes, Layout
 from .stopping import Tolerance

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...selection import ranking
+from ..._support.arrays import Floats, Indices
+from ..selection import ranking
 
 #: How many of a factor's best blueprints each rule averages. None is all of them.
 CREDIT_RULES = {"mean": None, "best5": 5, "best": 1}

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ... import _core
-from ...arrays import Code, Indices, Singles
-from ...search import Context
-from ...selection import ranking
+from ..._support.arrays import Code, Indices, Singles
+from ...evolution.search import Context
+from ..selection import ranking
 
 ORDERINGS = ("hamming", "shuffled")
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from ...arrays import Code, Floats, Indices
-from ...search import Context
+from ..._support.arrays import Code, Floats, Indices
+from ...evolution.search import Context
 from ..plgp import FactoredAlgorithm
 from ..scoring import CodeScorer
 

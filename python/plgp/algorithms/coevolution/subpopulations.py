@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ... import _core
-from ...arrays import Code, Floats, Indices
-from ...checks import check_choice, check_flag, check_integer, check_memory, check_number
-from ...instructions import parse_instruction
+from ..._support.arrays import Code, Floats, Indices
+from ..._support.checks import check_choice, check_flag, check_integer, check_memory, check_number
+from ...evolution.search import Context, Scores, Search
 from ...program import Program
-from ...search import Context, Scores, Search
-from ...selection import ranking, select
+from ...program.instructions import parse_instruction
 from ..plgp import FactoredAlgorithm
+from ..selection import ranking, select
 from .credit import CREDIT_RULES, factor_fitness
 from .scoring import BlueprintScorer, Names, assemble
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ..._support.arrays import Floats, Indices
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from ...checks import check_flag, check_integer, check_number
-from ...operators import COPY, IF, operator_set
-from ...search import Algorithm, Context, Search
+from ..._support.checks import check_flag, check_integer, check_number
+from ...evolution.search import Algorithm, Context, Search
+from ...program.operators import COPY, IF, operator_set
 from .search import FittedSearch
 
 

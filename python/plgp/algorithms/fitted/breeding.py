@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ... import _core
-from ...arrays import Floats
-from ...operators import opcodes
+from ..._support.arrays import Floats
+from ...program.operators import opcodes
 from .fit import Fit
 from .terms import Term
 

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ...arrays import Floats
+from ..._support.arrays import Floats
 from .breeding import Breeding, Tally
 from .fit import Fit
 from .rows import Rows

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from ...arrays import Floats, Indices
-from ...instructions import LARGEST
+from ..._support.arrays import Floats, Indices
+from ...evolution.search import Solution
 from ...problem import Classification, Problem
 from ...program import Program
-from ...search import Solution
+from ...program.instructions import LARGEST
 from .fit import Fit, Sum
 from .polish import Formula
 from .rows import Rows

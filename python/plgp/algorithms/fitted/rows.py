@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from ...arrays import Floats, Indices, Singles
+from ..._support.arrays import Floats, Indices, Singles
 from .terms import Term
 
 Array = NDArray[Any]

@@ -8,9 +8,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ...blas import one_blas_thread
+from ..._support.blas import one_blas_thread
+from ...evolution.search import Context, Scores, Search, Solution, State
 from ...program import Program
-from ...search import Context, Scores, Search, Solution, State
 from . import formulas, growth, saving
 from .empirical import EmpiricalSearch, Entry
 from .holdout import Holdout

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ... import _core
-from ...arrays import Code, Floats, Indices
-from ...instructions import LARGEST
-from ...operators import COPY, SPELLED
+from ..._support.arrays import Code, Floats, Indices
 from ...program import Factor, Program
+from ...program.instructions import LARGEST
+from ...program.operators import COPY, SPELLED
 
 Term = Code
 

@@ -1,0 +1,246 @@
+"""A model: a program, with the preparation of its inputs and the meaning of its outputs."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import FEATURE_TAG
+from .._support.arrays import Floats
+from .._support.checks import check_memory
+from ..preparation.columns import Column, Table, as_table, read_columns
+from ..preparation.features import Encoder, Feature, Indicator, Lookup, Number
+from ..preparation.inputs import Inputs
+from ..preparation.targets import Classes, Quantities, Quantity, Target
+from ..program import Program
+from ..program.instructions import LARGEST
+
+_TYPICAL_ROWS = 1056
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that a prediction depends on. Estimators hold one, and exports translate it.
+
+    Attributes
+    ----------
+    program : Program
+        It reads the features of `inputs`.
+    inputs : Inputs
+        The columns, and the features made of them.
+    target : Classes or Quantities
+        What the program's outputs stand for.
+    extrapolates : bool
+        Whether it is a formula, whose inputs and predictions are not clipped to their training
+        ranges.
+    is_bare : bool
+        Whether it is only a program, with no training data behind it.
+    """
+
+    program: Program
+    inputs: Inputs
+    target: Target
+    extrapolates: bool = False
+    is_bare: bool = False
+
+    def __post_init__(self) -> None:
+        if self.program.outputs != len(self.target.names):
+            raise ValueError(
+                f"the program has {self.program.outputs} outputs, "
+                f"but the target needs {len(self.target.names)}"
+            )
+        if (needed := _features_named(self.program)) > len(self.inputs.features):
+            raise ValueError(
+                f"the program reads feature x{needed - 1}, "
+                f"but there are only {len(self.inputs.features)} features"
+            )
+
+    @classmethod
+    def of(cls, program: Program) -> "Model":
+        """Return the model that runs a program on columns as they are."""
+        program = program.live()
+        indices = range(max(_features_named(program), 1))
+        inputs = Inputs(tuple(Column(f"x{i}") for i in indices), tuple(map(Number, indices)))
+        names = ["y"] if program.outputs == 1 else [f"y{k}" for k in range(program.outputs)]
+        target = Quantities(tuple(map(Quantity, names)), is_vector=False)
+        return cls(program, inputs, target, is_bare=True)
+
+    @property
+    def clips(self) -> bool:
+        """Whether inputs and predictions are held to their training ranges."""
+        return not (self.extrapolates or self.is_bare)
+
+    @cached_property
+    def features(self) -> dict[int, Feature]:
+        """The features that the program reads, by number, with the clipping that applies."""
+        features = {index: self.inputs.features[index] for index in self.program.features}
+        return {
+            index: item.unclipped() if self.extrapolates and isinstance(item, Number) else item
+            for index, item in features.items()
+        }
+
+    @cached_property
+    def result(self) -> Target:
+        """The target, with the clipping that applies."""
+        if self.extrapolates and isinstance(self.target, Quantities):
+            return replace(self.target, items=tuple(q.unclipped() for q in self.target.items))
+        return self.target
+
+    @cached_property
+    def columns_read(self) -> frozenset[int]:
+        """The positions of the columns that predictions depend on."""
+        return frozenset(feature.column for feature in self.features.values())
+
+    @cached_property
+    def _runner(self) -> tuple[Encoder, Program]:
+        """An encoder of only the features that are read, and the program renumbered to suit."""
+        live, used = self.program.live(), np.array(list(self.features), np.int64)
+        factors = []
+        for factor in live.factors:
+            code = factor.code.copy()
+            words = code[:, 2:]
+            is_feature = words >= FEATURE_TAG
+            words[is_feature] = FEATURE_TAG + used.searchsorted(words[is_feature] - FEATURE_TAG)
+            factors.append(replace(factor, code=code))
+        scaling = {int(used.searchsorted(index)): pair for index, pair in live.scaling.items()}
+        encoder = Encoder(list(self.features.values()))
+        return encoder, replace(live, factors=factors, scaling=scaling)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.program, self.inputs, self.target, self.extrapolates, self.is_bare)
+
+    def read(self, table: Table) -> NDArray[Any]:
+        """Return a table with the training columns as numbers, for `run`."""
+        return read_columns(table, self.inputs.columns, self.columns_read)
+
+    def run(
+        self, matrix: NDArray[Any], n_jobs: int | None = 1, labels: bool = False
+    ) -> NDArray[Any]:
+        """Return the regression values, the class scores or the winning class of each row."""
+        encoder, program = self._runner
+        shape = (len(matrix),) if labels else (len(matrix), program.outputs)
+        check_memory("the predictions", 8 * np.prod(shape, dtype=float))
+        results = np.empty(shape, np.intp if labels else np.float64)
+        for rows, features in encoder.blocks(matrix):
+            outputs = program(features, n_jobs if len(features) > 1024 else 1)
+            results[rows] = outputs.argmax(axis=1) if labels else self.result.decode(outputs)
+        return results
+
+    def prepare(self, X: Any) -> NDArray[np.float32]:
+        """Return the features that `program` reads for those rows. The others are 0.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The training columns, in order.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, features)
+        """
+        matrix = self.read(as_table(X))
+        features = np.zeros((len(matrix), len(self.inputs.features)), np.float32, order="F")
+        features[:, list(self.features)] = self._runner[0](matrix)
+        return features
+
+    def typical_rows(self) -> Floats:
+        """Return made-up rows for `run`, whose columns spread as they did in training."""
+        rng = np.random.default_rng(0)
+        rows = np.zeros((_TYPICAL_ROWS, len(self.inputs.columns)), order="F")
+        for index in sorted(self.columns_read):
+            values = np.array(self.inputs.columns[index].quantiles, float)
+            rows[:, index] = rng.permutation(np.resize(values, _TYPICAL_ROWS))
+        return rows
+
+    @cached_property
+    def importances(self) -> Floats:
+        """Each column's share of the change in predictions when it is shuffled."""
+        encoder, program = self._runner
+        features = encoder(self.typical_rows())
+        sources = np.array([feature.column for feature in self.features.values()])
+
+        def predictions() -> Floats:
+            results = self.result.decode(program(features))
+            if isinstance(self.target, Classes):
+                return self.target.probabilities(results)
+            return self.target.encode(results).clip(-LARGEST, LARGEST)
+
+        usual, changes = predictions(), np.zeros(len(self.inputs.columns))
+        spread = 1 if isinstance(self.target, Classes) else usual.std(axis=0) + 1e-100
+        for column in self.columns_read:
+            own = sources == column
+            original = features[:, own]
+            features[:, own] = np.roll(original, 1, axis=0)
+            changes[column] = (np.abs(predictions() - usual) / spread).mean()
+            features[:, own] = original
+        return changes / (changes.sum() or 1)
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """What each feature is called, in the user's column names and on one line."""
+        return [self._feature_name(feature) for feature in self.inputs.features]
+
+    def _feature_name(self, feature: Feature) -> str:
+        column = self.inputs.columns[feature.column]
+        name = quoted(column.name)
+        match feature:
+            case Indicator(code=None):
+                return f"[{name} is missing]"
+            case Indicator(code=int(code)):
+                return f"[{name} is {column.categories[code]!r}]"
+            case Lookup():
+                return f"mean{feature.part or ''}[{name}]"
+        return name
+
+    def feature_steps(self, index: int) -> list[str]:
+        """Say how a feature is scaled, if it is."""
+        feature = self.inputs.features[index]
+        if not isinstance(feature, Number):
+            return []
+        steps = [f"minus {feature.shift!r}"] if feature.shift else []
+        return steps + ([f"over {feature.unit!r}"] if feature.unit != 1 else [])
+
+    def output_steps(self, output: int) -> list[str]:
+        """Say how an output is scaled, if it is."""
+        if isinstance(self.target, Classes):
+            return []
+        item = self.target.items[output]
+        steps = [f"times {item.unit!r}"] if item.unit != 1 else []
+        return steps + ([f"plus {item.shift!r}"] if item.shift else [])
+
+    def __str__(self) -> str:
+        notes = [
+            f"{self.feature_names[index]} is read {', '.join(steps)}"
+            for index in self.features
+            if (steps := self.feature_steps(index))
+        ]
+        if isinstance(self.target, Classes):
+            labels = ", ".join(map(repr, self.target.names))
+            notes.append(
+                f"{quoted(self.target.name)} is the class whose output is largest: {labels}"
+            )
+        else:
+            notes += [
+                ", ".join([f"{quoted(name)} is output {output}", *self.output_steps(output)])
+                for output, name in enumerate(self.target.names)
+            ]
+        if self.clips:
+            notes.append("values far from the training data are clipped")
+        return "\n".join(
+            [*(f"# {note}" for note in notes), self.program.format(self.feature_names)]
+        )
+
+
+def quoted(name: str) -> str:
+    """Return a name as it is, or in quotes if it could be taken for something else."""
+    return name if name.isidentifier() and not re.fullmatch(r"r\d+", name) else repr(name)
+
+
+def _features_named(program: Program) -> int:
+    """Return one more than the highest feature in the program's text, dead code included."""
+    words = np.concatenate([factor.code[:, 2:] for factor in program.factors])
+    named = [int(words.max(initial=0)) - FEATURE_TAG, *program.scaling, -1]
+    return max(named) + 1
