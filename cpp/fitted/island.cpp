@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "variation/grafting.hpp"
+#include "fitted/grafting.hpp"
 
 namespace plgp {
 namespace {

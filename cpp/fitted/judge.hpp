@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/machine.hpp"
+#include "fitted/expression.hpp"
 #include "kernel/algebra.hpp"
-#include "variation/expression.hpp"
 
 namespace plgp {
 

@@ -240,7 +240,7 @@ def test_using_a_model_does_not_wait_for_scikit_learn(data, model, command):
 
 def test_predict_uses_the_threads_that_the_model_was_given(houses, model, monkeypatch):
     pd.concat([houses] * 10).to_csv("long.csv", index=False)
-    asked, make_workers = [], plgp.checks.make_workers
+    asked, make_workers = [], plgp.program.program.make_workers
     monkeypatch.setattr(
         "plgp.program.program.make_workers", lambda n: asked.append(n) or make_workers(n)
     )

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from . import growth
-from .breeding import Tally
-from .fit import Fit, Sum, mean_of
+from .formulas.breeding import Tally
+from .formulas.fit import Fit, Sum, mean_of
 from .holdout import Holdout
 from .imitation import imitation, imitations
-from .rows import Rows
-from .terms import Term
+from .formulas.rows import Rows
+from .formulas.terms import Term
 
 _MEMBERS = 4
 

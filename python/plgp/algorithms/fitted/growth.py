@@ -8,11 +8,11 @@ from itertools import combinations
 import numpy as np
 
 from ..._support.arrays import Floats
-from .breeding import Breeding, Tally
-from .fit import Fit
-from .rows import Rows
-from .stepwise import Stepwise
-from .terms import Constants, Term, apply, distinct, feature
+from .formulas.breeding import Breeding, Tally
+from .formulas.fit import Fit
+from .formulas.rows import Rows
+from .formulas.stepwise import Stepwise
+from .formulas.terms import Constants, Term, apply, distinct, feature
 
 OPERATORS = ("+", "-", "*", "min", "max", "abs", "tanh", "aq", "square", "sin")
 _MOST_LINEAR_TERMS = 128

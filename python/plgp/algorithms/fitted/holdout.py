@@ -12,10 +12,10 @@ from ...evolution.search import Solution
 from ...problem import Classification, Problem
 from ...program import Program
 from ...program.instructions import LARGEST
-from .fit import Fit, Sum
-from .polish import Formula
-from .rows import Rows
-from .terms import weighted_program
+from .formulas.fit import Fit, Sum
+from .formulas.polish import Formula
+from .formulas.rows import Rows
+from .formulas.terms import weighted_program
 
 #: More rows than these would cost more time than they could repay in so small a model.
 _MOST_ROWS = 120_000

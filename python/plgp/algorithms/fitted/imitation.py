@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from . import growth
-from .fit import Fit, Sum
-from .rows import Rows
-from .terms import Term
+from .formulas.fit import Fit, Sum
+from .formulas.rows import Rows
+from .formulas.terms import Term
 
 _ROWS = 4000
 

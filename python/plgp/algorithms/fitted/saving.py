@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .breeding import Tally
+from .formulas.breeding import Tally
 from .empirical import Entry
-from .fit import Sum
-from .polish import Formula
+from .formulas.fit import Sum
+from .formulas.polish import Formula
 
 _RECORDS = {kind.__name__: kind for kind in (Entry, Formula, Sum, Tally)}
 

@@ -11,11 +11,12 @@ import numpy as np
 from ..._support.blas import one_blas_thread
 from ...evolution.search import Context, Scores, Search, Solution, State
 from ...program import Program
-from . import formulas, growth, saving
+from . import growth, saving
+from .formulas import search as formulas
 from .empirical import EmpiricalSearch, Entry
 from .holdout import Holdout
-from .polish import Formula, polished, variance
-from .terms import TooLargeError, tidy
+from .formulas.polish import Formula, polished, variance
+from .formulas.terms import TooLargeError, tidy
 
 #: By whether the data look exact enough for a formula. Work is in estimated seconds of one core.
 _FORMULA_WORK = {False: 0.15, True: 2.5}

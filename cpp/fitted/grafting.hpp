@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "variation/expression.hpp"
+#include "fitted/expression.hpp"
 #include "variation/variation.hpp"
 
 namespace plgp {

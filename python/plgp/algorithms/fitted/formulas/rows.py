@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ... import _core
-from ..._support.arrays import Floats, Indices, Singles
+from .... import _core
+from ...._support.arrays import Floats, Indices, Singles
 from .terms import Term
 
 Array = NDArray[Any]

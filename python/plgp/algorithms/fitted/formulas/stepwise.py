@@ -5,7 +5,7 @@ import copy
 import numpy as np
 from scipy.linalg import blas
 
-from ..._support.arrays import Floats, Mask
+from ...._support.arrays import Floats, Mask
 
 
 class Stepwise:

@@ -1,4 +1,4 @@
-#include "variation/expression.hpp"
+#include "fitted/expression.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._support.arrays import Floats
+from ...._support.arrays import Floats
 from .fit import Fit
 from .rows import Rows
 from .terms import Term, TooLargeError, apply, argument, feature, number

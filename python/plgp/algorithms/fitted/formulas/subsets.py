@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._support.arrays import Floats, Mask
+from ...._support.arrays import Floats, Mask
 from .fit import Fit
 from .polish import exact_error
 from .rows import Rows

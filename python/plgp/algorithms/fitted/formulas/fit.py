@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
-from ..._support.arrays import Floats, Indices, Mask
-from ...program.instructions import LARGEST
+from ...._support.arrays import Floats, Indices, Mask
+from ....program.instructions import LARGEST
 from .rows import Array, Rows, Slope
 from .stepwise import Stepwise
 from .terms import Constants, Term, distinct

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ... import _core
-from ..._support.arrays import Floats
-from ...program.operators import opcodes
+from .... import _core
+from ...._support.arrays import Floats
+from ....program.operators import opcodes
 from .fit import Fit
 from .terms import Term
 

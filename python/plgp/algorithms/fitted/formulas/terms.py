@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ... import _core
-from ..._support.arrays import Code, Floats, Indices
-from ...program import Factor, Program
-from ...program.instructions import LARGEST
-from ...program.operators import COPY, SPELLED
+from .... import _core
+from ...._support.arrays import Code, Floats, Indices
+from ....program import Factor, Program
+from ....program.instructions import LARGEST
+from ....program.operators import COPY, SPELLED
 
 Term = Code
 

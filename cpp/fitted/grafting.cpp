@@ -1,4 +1,4 @@
-#include "variation/grafting.hpp"
+#include "fitted/grafting.hpp"
 
 #include <cmath>
 

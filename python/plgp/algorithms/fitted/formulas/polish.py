@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..._support.arrays import Floats, Mask
+from ...._support.arrays import Floats, Mask
 from .fit import Fit
 from .rows import Rows
 from .terms import Constants, Term, TooLargeError, tidy, weighted_program

@@ -1,0 +1,1 @@
+"""Fits the numbers of a model: its weights under a loss, and its constants."""
