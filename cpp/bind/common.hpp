@@ -96,7 +96,7 @@ void bind_engine(py::module_ module);
 void bind_variation(py::module_ module);
 void bind_cache(py::module_ module);
 void bind_fitted(py::module_ module);
-void bind_tables(py::module_ module);
+void bind_terms(py::module_ module);
 void bind_cgp(py::module_ module);
 void bind_coevolution(py::module_ module);
 

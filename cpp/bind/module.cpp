@@ -7,7 +7,7 @@ PYBIND11_MODULE(_core, module) {
   bind_variation(module.def_submodule("variation"));
   bind_cache(module.def_submodule("cache"));
   bind_fitted(module.def_submodule("fitted"));
-  bind_tables(module.def_submodule("tables"));
+  bind_terms(module.def_submodule("tables"));
   bind_cgp(module.def_submodule("cgp"));
   bind_coevolution(module.def_submodule("coevolution"));
 }

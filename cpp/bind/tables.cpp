@@ -2,6 +2,6 @@
 
 namespace plgp::bind {
 
-void bind_tables(py::module_) {}
+void bind_terms(py::module_) {}
 
 }  // namespace plgp::bind
