@@ -1,4 +1,6 @@
 import datetime
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from plgp import PLGPClassifier, PLGPRegressor
-from plgp.preparation.columns import as_table
+from plgp.preparation.columns import as_table, find_columns
 from plgp.preparation.inputs import fit_inputs
+from plgp.preparation.outcomes import read_classes
 from samples import QUICK, Finds, mixed_table, with_program
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
@@ -170,6 +173,38 @@ def test_a_date_is_no_duration():
     assert model.predict(X).tolist() == [60, 120]
     with pytest.raises(ValueError, match="'wait' must hold durations"):
         model.predict(X + pd.Timestamp("2024"))
+
+
+@pytest.mark.parametrize("times", [pd.date_range("2024", periods=2), pd.to_timedelta([1, 2], "m")])
+@pytest.mark.parametrize("number", [[20240301], [1.5], pd.array([7], "Int64"), [Decimal(3)]])
+def test_a_number_is_no_time(times, number):
+    model = with_program("r0 = x0", pd.DataFrame({"when": times}), [1.0, 2.0])
+    with pytest.raises(ValueError, match=r"'when' must hold .* it holds numbers"):
+        model.predict(pd.DataFrame({"when": number}))
+    assert np.isfinite(model.predict(pd.DataFrame({"when": [np.nan]}))).all()
+
+
+def test_periods_and_every_type_of_number_are_quantities():
+    months = pd.PeriodIndex(["1970-01", None, "1970-02"], freq="M")
+    X = pd.DataFrame(
+        {
+            "months": months,
+            "objects": months.astype(object),
+            "amounts": [0, None, Decimal("0.25")],
+            "shares": [Fraction(1, 2), 1.5, Decimal(2)],
+        }
+    )
+    headings, numbers = find_columns(X)
+    assert [kind for _, kind, _ in headings] == ["time", "time", "number", "number"]
+    seconds = [0, np.nan, 31 * 86400]
+    np.testing.assert_array_equal(numbers.T, [seconds, seconds, [0, np.nan, 0.25], [0.5, 1.5, 2]])
+
+
+def test_a_label_that_differs_in_most_rows_is_refused():
+    with pytest.raises(ValueError, match="'who' has 4,000 different labels in 5,000 rows"):
+        read_classes(pd.Series(np.arange(5000) % 4000, name="who"))
+    assert len(read_classes(list("0123456789"))[0].labels) == 10
+    assert len(read_classes(np.arange(5000) % 1000)[0].labels) == 1000
 
 
 def spoil(frame, column, value):

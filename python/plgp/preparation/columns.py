@@ -4,7 +4,9 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +28,7 @@ UNSEEN = -1
 FEW_CATEGORIES = 16
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
-_TIMES = {"datetime64", "datetime", "date"}
+_TIMES = {"datetime64", "datetime", "date", "period"}
 _DURATIONS = {"timedelta64", "timedelta"}
 _NUMBER_OR_DATE = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d.*)\s*")
 
@@ -139,7 +141,7 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
     content = infer_dtype(values, skipna=True)
     kind: Kind = "time" if content in _TIMES else "duration" if content in _DURATIONS else "number"
     column = Column(name, kind)
-    if kind != "number" or content in _NUMERIC | {"complex"}:
+    if kind != "number" or content in _NUMERIC | {"complex"} or _mixes_numbers(values, content):
         return column, column.read(values)
     positions, texts = _distinct_texts(values, name)
     # An array has one type, so beside text its numbers are text too.
@@ -152,6 +154,13 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
         kept = [texts[position] for position in np.flatnonzero(~once)]
     column = Column(name, "category", tuple(sorted(set(kept))))
     return column, column.codes_of(texts)[positions]
+
+
+def _mixes_numbers(values: pd.Series, content: str) -> bool:
+    """Whether the values are all numbers, of types that pandas does not group, like Decimal."""
+    return content.startswith("mixed") and all(
+        issubclass(kind, Real | Decimal) for kind in set(map(type, values.dropna()))
+    )
 
 
 def _warn_unless_categories(name: str, texts: list[str], is_mostly_unique: bool) -> None:
@@ -197,9 +206,15 @@ def read_numbers(values: pd.Series, what: str, kind: Kind = "number") -> Floats:
     """Return values as float64, with NaN for the missing ones. `what` names them in errors."""
     content = infer_dtype(values, skipna=True)
     try:
-        if content in _DURATIONS:
+        if content in _DURATIONS and kind != "time":
             values = pd.to_timedelta(values) / pd.Timedelta(seconds=1)
-        elif kind == "time" and content not in _NUMERIC:
+        elif kind != "number" and (content in _NUMERIC or content == "mixed-integer"):
+            if values.notna().any():
+                raise TypeError("it holds numbers, which have no unit")
+            values = pd.Series(np.nan, values.index)
+        elif kind == "time":
+            if content == "period":
+                values = pd.Series(pd.PeriodIndex(values).start_time)
             times = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
             values = pd.Series(times.to_numpy("datetime64[us]").view(np.int64) / 1e6)
             values = values.mask(times.isna().to_numpy())
@@ -230,7 +245,8 @@ def _finite_numbers(table: Table) -> NDArray[Any] | None:
 def read_columns(table: Table, columns: Sequence[Column], wanted: Collection[int]) -> NDArray[Any]:
     """Return the table as numbers. All numbers are checked, but only `wanted` columns are set."""
     wants_codes = any(columns[index].kind == "category" for index in wanted)
-    if not wants_codes and (matrix := _finite_numbers(table)) is not None:
+    has_times = any(column.kind in ("time", "duration") for column in columns)
+    if not (wants_codes or has_times) and (matrix := _finite_numbers(table)) is not None:
         return matrix
     matrix = np.zeros(table.shape, order="F")  # columns that are never written take no memory
     for index, (_, values) in enumerate(pd.DataFrame(table, copy=False).items()):

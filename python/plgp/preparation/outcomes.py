@@ -18,6 +18,8 @@ from .targets import Classes, Quantities, Quantity, Target
 _MARGIN = 0.1
 #: The most numbers by which a target is described to summarise categories.
 _PARTS = 8
+#: Up to this many classes may have a row each, as in a table of an alphabet's letters.
+_LONE_CLASSES = 30
 
 
 def _target_name(y: Any) -> str:
@@ -49,11 +51,17 @@ def read_classes(y: Any) -> tuple[Classes, Indices]:
                 f"Unknown label type: the target {name!r} is continuous, with values such as "
                 f"{distinct[(distinct % 1).argmax()]}. Use PLGPRegressor, or give labels as text."
             )
+    lone = int((np.bincount(positions) == 1).sum())
+    if lone > max(_LONE_CLASSES, len(positions) / 2):
+        raise ValueError(
+            f"the target {name!r} has {len(distinct):,} different labels in {len(positions):,} "
+            "rows, so it is an identifier or a quantity. For a quantity, use PLGPRegressor."
+        )
     try:
         labels, ranks = np.unique(distinct, return_inverse=True)
     except TypeError:
         raise ValueError(f"the target {name!r} has labels of different types") from None
-    check_classification_targets(positions)  # warns if nearly every row is a class of its own
+    check_classification_targets(positions)  # warns if there are nearly as many classes as rows
     return Classes(name, labels), ranks[positions]
 
 
