@@ -46,10 +46,13 @@ function(add_kernels level)
   target_sources(engine PRIVATE $<TARGET_OBJECTS:${level}>)
 endfunction()
 
-add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma)
+  # Each level turns off the next, which the compiler's defaults or CXXFLAGS may have turned on.
+  add_kernels(baseline -mno-avx)
+  add_kernels(avx2 -mavx2 -mfma -mno-avx512f)
   add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+else()
+  add_kernels(baseline)
 endif()
 
 if(PLGP_PYTHON)
