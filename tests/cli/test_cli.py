@@ -20,7 +20,7 @@ from sklearn.metrics import r2_score
 import plgp
 from plgp.algorithms import NAMES
 from plgp.cli import main
-from plgp.cli.holdout import held_out_rows
+from plgp.cli.holdout import rows_to_test_on
 from plgp.tables import delimited
 
 PLGP = [sys.executable, "-m", "plgp"]
@@ -79,7 +79,7 @@ def test_digits_are_learnt():
 
 def test_the_score_is_that_of_the_saved_model_on_rows_it_never_saw(houses, data):
     printed = fit(data, "-o", "a.json", "--seed", "3").stdout
-    held = held_out_rows(houses.price, 0.2, 3, by_class=False)
+    held = rows_to_test_on(houses[["area", "town"]], houses.price, 0.2, 3, by_class=False)
     predicted = plgp.load("a.json").predict(houses[["area", "town"]][held])
     trivial = np.full(40, houses.price[~held].mean())
     score, baseline = (r2_score(houses.price[held], guess) for guess in (predicted, trivial))
@@ -99,7 +99,7 @@ def test_without_held_out_rows_the_score_says_so(data):
 @given(st.lists(st.integers(0, 6), min_size=10), st.floats(0.01, 0.9), st.integers(0, 9))
 def test_each_class_is_held_out_in_proportion_and_never_whole(labels, share, seed):
     y = pd.Series(labels)
-    held = held_out_rows(y, share, seed, by_class=True)
+    held = rows_to_test_on(pd.DataFrame({"row": y.index}), y, share, seed, by_class=True)
     assert set(y[~held]) == set(y)
     spare = y.value_counts() - 1
     assert held.sum() == min(max(round(share * len(y)), 2), spare.sum())

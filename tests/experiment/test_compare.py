@@ -7,7 +7,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.metrics import r2_score
-from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import plgp
@@ -31,15 +30,14 @@ def assert_same(first, second):
     assert first.programs == second.programs
 
 
-def test_a_run_is_evolve_on_scikit_learns_split():
+def test_a_run_is_evolve_on_its_split():
     result = plgp.compare(PAIR, X, y, runs=2, generations=8, seed=5, standardize=False)
     assert list(result.runs) == ["algorithm", "run", "train", "test", "size", "seconds"]
     assert result.runs["algorithm"].tolist() == ["lgp", "lgp", "plgp", "plgp"]
     for row in result.runs.itertuples():
         seed = 5 + row.run
-        X_train, X_test, y_train, y_test = train_test_split(
-            X, y, test_size=0.3, random_state=seed, stratify=y
-        )
+        train, test = Data.read(X, y, None, 0.3).split(seed)
+        X_train, X_test, y_train, y_test = X[train], X[test], y[train], y[test]
         seen = []
         problem = plgp.Classification(X_train, y_train)
         run = plgp.evolve(PAIR[row.algorithm], problem, 8, seed, callbacks=seen.append)
@@ -58,7 +56,8 @@ def test_regression_is_scored_by_r2_whatever_the_scale():
     features = np.random.default_rng(0).integers(-3, 4, (200, 2)).astype(float)
     target = features[:, 0] * features[:, 1] + 0.5 * features[:, 0]
     result = plgp.compare([PLGP], features, target, 1, 20, standardize=False)
-    _, rows, _, truth = train_test_split(features, target, test_size=0.3, random_state=0)
+    _, test = Data.read(features, target, None, 0.3).split(0)
+    rows, truth = features[test], target[test]
     margin = 0.1 * np.ptp(target)
     predicted = result.programs["PLGP", 0](rows).clip(target.min() - margin, target.max() + margin)
     assert result.runs["test"][0] == pytest.approx(r2_score(truth, predicted))

@@ -12,7 +12,7 @@ from ..estimators import PLGPClassifier, PLGPRegressor
 from ..estimators.base import PLGPEstimator
 from ..tables import Table
 from .console import describe, handling, say, write
-from .holdout import Assessment, assess, held_out_rows
+from .holdout import Assessment, assess, rows_to_test_on
 from .progress import ProgressDisplay
 
 _LONG_PROGRAM = 300
@@ -43,7 +43,7 @@ def fit_table(
     """Fit a model, save it before anything else can go wrong, and then present it."""
     classifies = table.task == "classification"
     model = (PLGPClassifier if classifies else PLGPRegressor)(random_state=seed, **parameters)
-    held = held_out_rows(table.y, holdout, seed, by_class=classifies)
+    held = rows_to_test_on(table.X, table.y, holdout, seed, by_class=classifies)
     X, y = table.X[~held], table.y[~held]
     say(
         f"Fitting {type(model.algorithm).__name__} to {len(y):,} rows"

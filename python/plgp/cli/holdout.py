@@ -9,23 +9,26 @@ from sklearn.base import is_classifier
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from .._support.arrays import Mask
+from .._support.splitting import copy_groups, held_out_rows
 
 #: With fewer rows, none are held out.
 FEWEST_ROWS = 10
 
 
-def held_out_rows(y: pd.Series, share: float, seed: int, by_class: bool) -> Mask:
-    """Choose that share of the rows at random. Each class keeps at least one row to learn from."""
-    held = np.zeros(len(y), bool)
+def rows_to_test_on(
+    X: Any, y: pd.Series, share: float, seed: int, by_class: bool, groups: Any = None
+) -> Mask:
+    """Choose that share of the rows at random, keeping copies and `groups` on one side."""
     if not share or len(y) < FEWEST_ROWS:
-        return held
-    groups = y.factorize(sort=True)[0] if by_class else np.zeros(len(y), np.intp)
-    order = np.random.default_rng(seed).permutation(len(y))
-    order = order[groups[order].argsort(kind="stable")]
-    spare = order[1:][np.diff(groups[order]) == 0]  # all but the first row of each class
-    count = min(max(round(share * len(y)), 2), len(spare))
-    held[spare[((np.arange(count) + 0.5) * len(spare) / max(count, 1)).astype(np.intp)]] = True
-    return held
+        return np.zeros(len(y), bool)
+    values = y.factorize(sort=True)[0] if by_class else y.to_numpy(float)
+    return held_out_rows(
+        len(y),
+        max(share, 2 / len(y)),  # R² needs two rows
+        np.random.default_rng(seed),
+        strata=values if by_class else None,
+        groups=copy_groups(X, values, groups),
+    )
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ from ..model import Model, display
 from ..model import file as model_file
 from ..model.front import Front
 from ..preparation.columns import Table, as_table, column_names
-from ..preparation.inputs import Inputs, fit_inputs
-from ..preparation.outcomes import signals
+from ..preparation.inputs import Inputs
 from ..preparation.targets import Target
 from ..problem import Problem, relative_weights
 from ..program import Program
@@ -202,14 +201,8 @@ class PLGPEstimator(BaseEstimator):
         old_inputs, old_target = (earlier.inputs, earlier.target) if earlier else (None, None)
         weights = relative_weights(sample_weight, len(table))
         task = self._task(y, len(table), weights, standardize, old_target)
-        if task.weights is not None and not task.weights.all():
-            kept = task.weights > 0  # the others must not shape the preparation
-            table = table[kept]
-            task = task._replace(encoded=task.encoded[kept], weights=task.weights[kept])
-        inputs, features = fit_inputs(
-            table, signals(task.target, task.encoded), task.weights, standardize, old_inputs
-        )
-        return inputs, task, task.pose(features, seed if standardize else None)
+        split_seed = seed if standardize else None
+        return training.prepare_run(table, task, standardize, split_seed, old_inputs)
 
     def _task(
         self, y: Any, rows: int, weights: Floats | None, standardize: bool, earlier: Any

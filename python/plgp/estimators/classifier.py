@@ -1,20 +1,18 @@
 """The classifier."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 
 from .._support.arrays import Floats
 from .._support.checks import check_choice, check_number
 from ..evolution.search import Algorithm
 from ..preparation.outcomes import read_classes
 from ..preparation.targets import Classes
-from ..problem import Classification, Problem, relative_weights
+from ..problem import Problem, relative_weights
 from ..program import Program
 from .base import PLGPEstimator
 from .training import Task, check_rows
@@ -86,8 +84,7 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
                     f"warm_start cannot add a class, but y has the new label {label!r}"
                 )
             classes, indices = Classes(earlier.name, earlier.labels), positions[indices]
-        problem = partial(Classification, classes=np.arange(len(classes.labels)))
-        return Task(classes, indices, weights, problem)
+        return Task.of_classes(classes, indices, weights)
 
     def _class_weights(self, labels: NDArray[Any], totals: NDArray[Any]) -> Floats:
         if not isinstance(self.class_weight, dict):
@@ -95,7 +92,11 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
             return 1 / np.where(totals > 0, totals, 1)
         for label, weight in self.class_weight.items():
             check_number(f"the class_weight of {label!r}", weight)
-        return compute_class_weight(self.class_weight, classes=labels, y=labels)
+        known = labels.tolist()
+        unknown = [label for label in self.class_weight if label not in known]
+        if unknown and not set(known) <= set(self.class_weight):  # a fold may lack a class
+            raise ValueError(f"class_weight has the label {unknown[0]!r}, which y does not have")
+        return np.array([self.class_weight.get(label, 1) for label in known], float)
 
     def _baseline(self, task: Task) -> float:
         return 1

@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from .._support.arrays import Floats
-from ..preparation.outcomes import fit_quantities, read_quantities
+from ..preparation.outcomes import read_quantities
 from ..preparation.targets import Quantities
-from ..problem import Regression
 from .base import PLGPEstimator
 from .training import Task, check_rows
 
@@ -41,9 +40,7 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
     ) -> Task:
         names, values = read_quantities(y)
         check_rows(len(values), rows)
-        counted = values if weights is None else values[weights > 0]
-        target = fit_quantities(names, counted, standardize, earlier)
-        return Task(target, target.encode(values.reshape(rows, -1)), weights, Regression)
+        return Task.of_quantities(names, values, weights, standardize, earlier)
 
     def _baseline(self, task: Task) -> float:
         mean = np.average(task.encoded, axis=0, weights=task.weights)

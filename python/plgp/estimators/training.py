@@ -5,20 +5,25 @@ import math
 import numbers
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from .._support.arrays import Floats, Mask, Singles
+from .._support.arrays import Floats, Indices, Mask, Singles
 from .._support.checks import check_integer
+from .._support.splitting import copy_groups, held_out_rows
 from ..algorithms.registry import make_algorithm
 from ..evolution.run import Run
 from ..evolution.search import Algorithm
 from ..model.front import Candidate
-from ..preparation.targets import Target
-from ..problem import Problem
+from ..preparation.columns import Table
+from ..preparation.inputs import Inputs, fit_inputs
+from ..preparation.outcomes import fit_quantities, signals
+from ..preparation.targets import Classes, Quantities, Target
+from ..problem import Classification, Problem, Regression
 
 _DEFAULT_GENERATIONS = 200
 _VALIDATION_SHARE = 0.2
@@ -33,20 +38,73 @@ class Task(NamedTuple):
     encoded: NDArray[Any]  # what programs should give for each row
     weights: Floats | None
     problem: Callable[..., Problem]
+    groups: Indices | None = None  # of rows that must stay on one side of every split
+
+    @classmethod
+    def of_classes(cls, classes: Classes, indices: Indices, weights: Floats | None) -> Self:
+        """Return the task of predicting each row's index into those classes."""
+        problem = partial(Classification, classes=np.arange(len(classes.labels)))
+        return cls(classes, indices, weights, problem)
+
+    @classmethod
+    def of_quantities(
+        cls,
+        names: list[str],
+        values: Floats,
+        weights: Floats | None,
+        standardize: bool,
+        earlier: Quantities | None = None,
+    ) -> Self:
+        """Return the task of predicting those values."""
+        counted = values if weights is None else values[weights > 0]
+        target = fit_quantities(names, counted, standardize, earlier)
+        return cls(target, target.encode(values.reshape(len(values), -1)), weights, Regression)
+
+    def subset(self, rows: Mask) -> Self:
+        """Return the task on some of its rows."""
+        fields = self._asdict().items()
+        return self._replace(**{name: v[rows] for name, v in fields if isinstance(v, np.ndarray)})
 
     def pose(self, features: Singles, split_seed: int | None) -> Problem:
         """Return the problem. Given a seed and enough rows, some are held out for validation."""
-        if split_seed is None or len(features) < _FEWEST_ROWS_TO_SPLIT:
+        held = self._validation_rows(features, split_seed)
+        if not held.any():
             return self.problem(features, self.encoded, sample_weight=self.weights)
-        order = np.random.default_rng(split_seed).permutation(len(features))
-        held = order < _VALIDATION_SHARE * len(features)
 
         def part(rows: Mask) -> tuple[Any, ...]:
-            weights = None if self.weights is None else self.weights[rows]
-            return features.T.compress(rows, axis=1).T, self.encoded[rows], weights
+            task = self.subset(rows)
+            return features.T.compress(rows, axis=1).T, task.encoded, task.weights
 
         X, y, sample_weight = part(~held)
         return self.problem(X, y, sample_weight=sample_weight, validation=part(held))
+
+    def _validation_rows(self, features: Singles, seed: int | None) -> Mask:
+        if seed is None or len(features) < _FEWEST_ROWS_TO_SPLIT:
+            return np.zeros(len(features), bool)
+        return held_out_rows(
+            len(features),
+            _VALIDATION_SHARE,
+            np.random.default_rng(seed),
+            strata=self.encoded if isinstance(self.target, Classes) else None,
+            groups=copy_groups(features, self.encoded, self.groups),
+        )
+
+
+def prepare_run(
+    table: Table,
+    task: Task,
+    standardize: bool,
+    split_seed: int | None,
+    earlier: Inputs | None = None,
+) -> tuple[Inputs, Task, Problem]:
+    """Turn training rows into a problem, for the estimators and for `compare`."""
+    if task.weights is not None and not task.weights.all():
+        kept = task.weights > 0  # the others must not shape the preparation
+        table, task = table[kept], task.subset(kept)
+    inputs, features = fit_inputs(
+        table, signals(task.target, task.encoded), task.weights, standardize, earlier, task.groups
+    )
+    return inputs, task, task.pose(features, split_seed)
 
 
 def check_rows(targets: int, rows: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import joblib
@@ -10,19 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import r2_score
-from sklearn.model_selection import train_test_split
 
 from .._support.arrays import Floats, Indices, Singles
 from .._support.checks import check_choice, check_number
-from ..estimators.training import Task, check_rows
+from .._support.splitting import copy_groups, held_out_rows
+from ..estimators.training import Task, check_rows, prepare_run
 from ..evolution.run import Run
 from ..model import Model
 from ..preparation.columns import Table, as_table, find_columns, read_columns
 from ..preparation.features import Encoder
-from ..preparation.inputs import fit_inputs
-from ..preparation.outcomes import fit_quantities, read_classes, read_quantities, signals
+from ..preparation.outcomes import read_classes, read_quantities
 from ..preparation.targets import Classes, Target
-from ..problem import Classification, Regression
 from ..program import Program
 from ..tables.kinds import task_of_numbers
 
@@ -39,6 +36,7 @@ class Data:
     y: NDArray[Any]
     classes: Classes | None
     test_size: float
+    groups: Indices | None  # of copies
 
     @classmethod
     def read(cls, X: Any, y: Any, task: str | None, test_size: float) -> Self:
@@ -56,8 +54,10 @@ class Data:
         check_rows(len(values), len(table))
         if classes and len(classes.labels) < 2:
             raise ValueError("y has only one class, and classification needs at least two")
-        data = cls(table, kinds, values, classes, check_number("test_size", test_size, 0, 1))
-        if min(data._sizes()) < 2:
+        test_size = check_number("test_size", test_size, 0, 1)
+        data = cls(table, kinds, values, classes, test_size, copy_groups(numbers, values))
+        tested = round(test_size * len(values))
+        if min(tested, len(values) - tested, *map(len, data.split(0))) < 2:
             raise ValueError(
                 f"a test_size of {test_size} leaves fewer than 2 of the {len(table)} rows "
                 "for training or for testing"
@@ -76,20 +76,12 @@ class Data:
         types = " ".join(map(str, frame.dtypes))
         return joblib.hash((rows, self.kinds, types, np.ascontiguousarray(self.y), self.test_size))
 
-    def _sizes(self) -> tuple[int, int]:
-        test = int(np.ceil(self.test_size * len(self.y)))
-        return len(self.y) - test, test
-
     def split(self, seed: int) -> tuple[Indices, Indices]:
-        """Return the training and test rows. They are stratified if every class can be in both."""
-        strata = None
-        if self.classes:
-            counts = np.bincount(self.y)
-            strata = self.y if counts.min() > 1 and len(counts) <= min(self._sizes()) else None
-        train, test = train_test_split(
-            np.arange(len(self.y)), test_size=self.test_size, random_state=seed, stratify=strata
-        )
-        return train, test
+        """Return the training and test rows."""
+        # Another stream than that of the validation rows, which are drawn from the training rows.
+        rng, strata = np.random.default_rng([seed, 1]), self.y if self.classes else None
+        held = held_out_rows(len(self.y), self.test_size, rng, strata=strata, groups=self.groups)
+        return np.flatnonzero(~held), np.flatnonzero(held)
 
 
 def _values(y: Any) -> Floats:
@@ -115,34 +107,29 @@ class Split:
         self._tables = [data.table.take(rows, axis=0) for rows in parts]
         self._truths = [data.y[rows] for rows in parts]
         y = self._truths[0]
-        self._target: Target
         if data.classes:
-            self._target = data.classes
-            self._kind: Any = partial(Classification, classes=np.arange(len(data.classes.labels)))
+            task = Task.of_classes(data.classes, y, None)
         else:
-            self._target = fit_quantities(["y"] * y.shape[1], y, standardize)
-            self._kind, y = Regression, self._target.encode(y)
-        self._inputs, features = fit_inputs(
-            self._tables[0], signals(self._target, y), None, standardize
+            task = Task.of_quantities(["y"] * y.shape[1], y, None, standardize)
+        self._inputs, self._task, self.problem = prepare_run(
+            self._tables[0], task, standardize, seed if validation else None
         )
-        task = Task(self._target, y, None, self._kind)
-        self.problem = task.pose(features, seed if validation else None)
 
     def scores(self, programs: Sequence[Program]) -> Floats:
         """Return the training and test score of each program, with the shape (programs, 2)."""
         columns, encoder = self._inputs.columns, Encoder(self._inputs.features)
         features = [encoder(read_columns(t, columns, range(len(columns)))) for t in self._tables]
-        return self._scores(programs, features, self._target)
+        return self._scores(programs, features, self._task.target)
 
     def final_scores(self, run: Run) -> Floats:
         """Return the same for a run's result, which is not clipped if it is a formula."""
-        model = Model(run.best, self._inputs, self._target, run.extrapolates)
+        model = Model(run.best, self._inputs, self._task.target, run.extrapolates)
         return self._scores([run.best], list(map(model.prepare, self._tables)), model.result)[0]
 
     def _scores(self, programs: Sequence[Program], parts: list[Singles], target: Target) -> Floats:
         def score(X: Singles, y: NDArray[Any]) -> Floats:
             if isinstance(target, Classes):
-                return 1 - self._kind(X, y).fitness(programs)
+                return 1 - self._task.problem(X, y).fitness(programs)
             unit = np.where(y.any(axis=0), np.abs(y).max(axis=0), 1)  # so that squares fit float64
             return np.array([r2_score(y / unit, target.decode(p(X)) / unit) for p in programs])
 

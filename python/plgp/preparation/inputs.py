@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._support.arrays import Floats, Singles
+from .._support.arrays import Floats, Indices, Singles
 from .._support.checks import check_memory
+from .._support.splitting import copy_groups, fold_numbers
 from .columns import FEW_CATEGORIES, Column, Table, find_columns, read_columns
 from .features import Encoder, Feature, Indicator, Lookup, Number, check_feature, table_rows
 from .scales import Summary, rescuing_scales, standard_scales
@@ -51,6 +52,7 @@ def fit_inputs(
     weights: Floats | None,
     standardize: bool,
     earlier: Inputs | None = None,
+    groups: Indices | None = None,
 ) -> tuple[Inputs, Singles]:
     """Return the inputs that suit a training table, and the features of its rows.
 
@@ -66,6 +68,8 @@ def fit_inputs(
         Whether to scale every numeric column, and not just those that float32 would ruin.
     earlier : Inputs, optional
         Keep these features, so that a program for them stays valid.
+    groups : ndarray of int, optional
+        Rows of one group, like copies, are left out of each other's category means.
     """
     if earlier:
         columns, matrix = (
@@ -89,11 +93,14 @@ def fit_inputs(
         ]
     check_memory("the prepared table", 8 * len(matrix) * len(features))
     prepared = Encoder(features)(matrix)
+    if any(isinstance(feature, Lookup) for feature in features):
+        groups = copy_groups(matrix, signals, groups)
+        folds = fold_numbers(len(matrix), _FOLDS, np.random.default_rng(0), groups=groups)
     for at, feature in enumerate(features):
         if isinstance(feature, Lookup):
             rows = table_rows(matrix[:, feature.column], len(feature.table) - 2)
             means, prepared[:, at] = _category_means(
-                rows, len(feature.table), signals[:, feature.part], weights, standardize
+                rows, folds, len(feature.table), signals[:, feature.part], weights, standardize
             )
             # By way of text, for the short decimals that float32 has.
             features[at] = replace(
@@ -139,7 +146,12 @@ def _category_features(
 
 
 def _category_means(
-    rows: NDArray[Any], entries: int, signal: Floats, weights: Floats | None, standardize: bool
+    rows: Indices,
+    folds: Indices,
+    entries: int,
+    signal: Floats,
+    weights: Floats | None,
+    standardize: bool,
 ) -> tuple[Floats, Floats]:
     """Return the signal's mean for each entry, and for each row the mean without its own fold.
 
@@ -149,7 +161,7 @@ def _category_means(
     prior = np.average(signal, weights=weights)
     centred = signal - prior
     variance = np.average(centred**2, weights=weights)
-    cells = np.random.default_rng(0).integers(_FOLDS, size=len(rows)) * entries + rows
+    cells = folds * entries + rows
     sums, counts = (
         np.bincount(cells, values, _FOLDS * entries).reshape(_FOLDS, entries)
         for values in (centred * weights, weights)
