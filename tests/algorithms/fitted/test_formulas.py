@@ -4,11 +4,11 @@ import sympy
 
 import plgp
 from plgp._support.checks import make_workers
-from plgp.algorithms.fitted.formulas import FormulaSearch
-from plgp.algorithms.fitted.polish import polished
-from plgp.algorithms.fitted.rows import Rows
-from plgp.algorithms.fitted.stepwise import Stepwise
-from plgp.algorithms.fitted.terms import Constants, tidy
+from plgp.algorithms.fitted.formulas.search import FormulaSearch
+from plgp.algorithms.fitted.formulas.polish import polished
+from plgp.algorithms.fitted.formulas.rows import Rows
+from plgp.algorithms.fitted.formulas.stepwise import Stepwise
+from plgp.algorithms.fitted.formulas.terms import Constants, tidy
 
 
 def sample(text, low, high, columns=3):
