@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -18,17 +17,21 @@ def _limit() -> Any:
     return _controller().limit(limits=1)
 
 
-def _on_a_passing_thread(action: Callable[[], Any]) -> Any:
+def _on_a_passing_thread(action: Callable[[], object]) -> None:
     # threadpoolctl ignores other threads for as long as the one that set a shared limit lives.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(action).result()
+    thread = threading.Thread(target=action)  # an executor takes no work once the script has ended
+    thread.start()
+    thread.join()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Limit BLAS and OpenMP until the last Python thread that asked for it is done."""
     with _lock:
-        _holders.append(_holders[0] if _holders else _on_a_passing_thread(_limit))
+        if _holders:
+            _holders.append(_holders[0])
+        else:
+            _on_a_passing_thread(lambda: _holders.append(_limit()))
     try:
         with _limit():  # again, as some libraries limit per thread
             yield

@@ -1,6 +1,8 @@
 """Optional dependencies."""
 
 import importlib
+import shlex
+import sys
 from types import ModuleType
 
 
@@ -9,7 +11,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        command = f'{shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
         raise ImportError(
-            f'this needs {error.name}; in a clone of plgp, run: pip install ".[{extra}]"',
-            name=error.name,
+            f"this needs {error.name}; in a clone of plgp, run: {command}", name=error.name
         ) from error
