@@ -108,7 +108,7 @@ def test_validation_rows_choose_the_program():
     assert history["validation"].notna().all()
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_workers_give_the_same_results_on_one_thread_each(faulty, backend):
     algorithms = PAIR | {"logged": faulty}
     with threadpool_limits(2), joblib.parallel_config(backend):
@@ -220,16 +220,29 @@ def test_dask_runs_again_what_it_blamed_for_another_runs_crash(faulty, dask_clus
         assert len(plgp.compare({"a": faulty, "b": LGP}, X, y, 4, 2).runs) == 8
 
 
-def test_a_local_cluster_that_gave_up_on_its_workers_is_revived(faulty, dask_cluster):
-    dask = pytest.importorskip("dask")
-    faulty.order(0, "die once")
+def test_a_dask_worker_that_cannot_serve_is_named_and_left_as_it_was(dask_cluster):
+    def call(cause, error=RuntimeError):
+        with pytest.raises(error, match=cause):
+            plgp.compare([LGP], X, y, 1, 1)
+        assert not [name for name in cluster.scheduler.worker_plugins if "plgp" in name]
+
+    def refuse_data():
+        def refuse(data, state):
+            raise MemoryError("no room for the data")
+
+        Data.__setstate__ = refuse
+
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}),
         dask_cluster(1) as cluster,
-        cluster.get_client(),
+        cluster.get_client() as client,
         joblib.parallel_config(backend="dask"),
     ):
-        assert len(plgp.compare([faulty], X, y, 2, 2).runs) == 2
+        client.run(refuse_data)
+        call("no room for the data", Exception)
+        client.run(exec, "import plgp; plgp.__version__ = '0.0.1'")
+        call("a Dask worker has plgp 0.0.1")
+        client.run(exec, "import sys; sys.modules['plgp'] = None")
+        call("a Dask worker has no plgp")
 
 
 @pytest.mark.parametrize("budget", [{"time_limit": 0}, {"evaluations": 3}])

@@ -4,17 +4,18 @@ joblib would scatter the data, which is then lost with the worker that holds it.
 by the scheduler, which gives it once to each worker, including those that join or restart later.
 """
 
-import threading
+import importlib
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from distributed import KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 
+from .._support.version import __version__
 from .data import Data
 from .trial import Failure, Record, Trial
-
-_PATIENCE_SECONDS = 2
 
 
 class _DataPlugin(WorkerPlugin):
@@ -26,37 +27,45 @@ def on_cluster(
     trials: Mapping[int, Trial], data: Data, client: Any, options: Mapping[str, Any]
 ) -> Iterator[tuple[int, Record | Failure]]:
     """Yield each trial's key and outcome. Dask reruns the trials of a worker that dies."""
-    name = f"plgp-{uuid.uuid4().hex}"
-    client.register_plugin(_DataPlugin(data), name=name)
-    is_over = threading.Event()
-    threading.Thread(target=_revive_workers, args=(client.cluster, is_over), daemon=True).start()
+    name, check = f"plgp-{uuid.uuid4().hex}", _version_check(__version__)
+    attempt = partial(_attempt, plugin=name, check=check)
+    client.run(check)
     try:
+        client.register_plugin(_DataPlugin(data), name=name)
         blamed = []
-        for key, outcome in _submit(trials, name, client, options):
+        for key, outcome in _submit(attempt, trials, client, options):
             if isinstance(outcome, Failure) and outcome.error.startswith(KilledWorker.__name__):
                 blamed.append(key)
             else:
                 yield key, outcome
         # Dask also blames trials that only waited on a worker that died, so each goes again alone.
         for key in blamed:
-            yield from _submit({key: trials[key]}, name, client, options)
+            yield from _submit(attempt, {key: trials[key]}, client, options)
     finally:
-        is_over.set()
-        client.unregister_worker_plugin(name)
+        with suppress(KeyError, ValueError):  # from a worker or scheduler that it never reached
+            client.unregister_worker_plugin(name)
 
 
-def _revive_workers(cluster: Any, is_over: threading.Event) -> None:
-    """A local cluster gives up on workers that keep dying, and its tasks then wait for ever."""
-    while isinstance(cluster, LocalCluster) and not is_over.wait(_PATIENCE_SECONDS):
-        if cluster.worker_spec and not cluster.workers:
-            cluster.scale(len(cluster.worker_spec))
+def _version_check(wanted: str) -> Callable[[], None]:
+    def check() -> None:  # nested, so that Dask sends its code, and a worker needs no plgp for it
+        try:
+            found = f"plgp {importlib.import_module('plgp').__version__}"
+        except ImportError:
+            found = "no plgp"
+        if found != f"plgp {wanted}":
+            raise RuntimeError(f"a Dask worker has {found}: install plgp {wanted} on every worker")
+
+    return check
 
 
 def _submit(
-    trials: Mapping[int, Trial], plugin: str, client: Any, options: Mapping[str, Any]
+    attempt: Callable[..., object],
+    trials: Mapping[int, Trial],
+    client: Any,
+    options: Mapping[str, Any],
 ) -> Iterator[tuple[int, Record | Failure]]:
     tasks = [f"plgp-{uuid.uuid4().hex}" for _ in trials]
-    futures = client.map(_attempt, list(trials.values()), plugin=plugin, key=tasks, **options)
+    futures = client.map(attempt, list(trials.values()), key=tasks, **options)
     keys = dict(zip(futures, trials, strict=True))
     try:
         for future in as_completed(futures):
@@ -70,5 +79,6 @@ def _submit(
         client.cancel(list(keys))
 
 
-def _attempt(trial: Trial, plugin: str) -> Record | Failure:
+def _attempt(trial: Trial, plugin: str, check: Callable[[], None]) -> Record | Failure:
+    check()  # the worker may have joined late
     return trial.attempt(get_worker().plugins[plugin].data)

@@ -5,7 +5,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 
 import joblib
-from joblib.parallel import get_active_backend
+from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from .._support.blas import one_blas_thread
 from .data import Data
@@ -39,7 +39,9 @@ def dispatch(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Out
 
 
 def _on_workers(trials: Mapping[int, Trial], data: Data, n_jobs: int | None) -> Outcomes:
-    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    # The multiprocessing backend cannot yield results as they come, and hangs if a worker dies.
+    backend = "loky" if isinstance(get_active_backend()[0], MultiprocessingBackend) else None
+    parallel = joblib.Parallel(n_jobs, backend, return_as="generator_unordered", batch_size=1)
     with one_blas_thread():  # a limit that the caller has set yields only to this thread
         yield from parallel(joblib.delayed(_attempt)(*item, data) for item in trials.items())
 
