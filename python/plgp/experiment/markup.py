@@ -38,13 +38,15 @@ def p_text(p: float) -> str:
     return "" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _rows(table: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+def _as_text(table: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
+    """Escape the cells and headings. pandas leaves Markdown as it is, and LaTeX's <, > and |."""
+
     def text(cell: object) -> str:
         if isinstance(cell, float):
             return "" if math.isnan(cell) else f"{cell:.4g}"
         return escape(" ".join(str(cell).split()))
 
-    return [list(map(text, row)) for row in [table.columns, *table.itertuples(index=False)]]
+    return table.map(text).rename(columns=text)
 
 
 def escape_markdown(text: str) -> str:
@@ -54,15 +56,12 @@ def escape_markdown(text: str) -> str:
 
 def markdown(table: pd.DataFrame) -> str:
     """Return a table in Markdown, without its index, and aligned so that it reads as plain text."""
-    rows = _rows(table, escape_markdown)
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
+    text = _as_text(table, escape_markdown)
+    return text.to_markdown(index=False, tablefmt="github", disable_numparse=True) + "\n"
 
 
 def latex(table: pd.DataFrame) -> str:
     """Return a table as a ``tabular`` that needs no package, without its index."""
-    rows = _rows(table, lambda text: text.translate(str.maketrans(_LATEX)))
-    header, *body = (" & ".join(row) + r" \\" for row in rows)
-    begin = rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}"
-    return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+    text = _as_text(table, lambda cell: cell.translate(str.maketrans(_LATEX)))
+    rules = [{"selector": f"{at}rule", "props": ":hline;"} for at in ("top", "mid", "bottom")]
+    return text.style.hide().set_table_styles(rules).to_latex()

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay
 
-from .canvas import BLUE, GREY, literal, prepare
+from .._support.extras import require
+from .canvas import GREY, literal, prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,48 +55,42 @@ def _scatter(
 ) -> Axes:
     ax = prepare(ax, "Predicted against actual")
     rows = np.random.default_rng(0).permutation(len(actual))[:_MOST_POINTS]
-    style: dict[str, Any] = {"color": BLUE} if len(names) == 1 else {}
-    style |= {"s": 18, "alpha": 0.7} if len(rows) < 500 else {"s": 7, "alpha": 0.4}
-    dots = [
-        ax.scatter(truth, guess, linewidths=0, **style)
-        for truth, guess in zip(actual[rows].T, predicted[rows].T, strict=True)
-    ]
-    span = min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim())
-    ax.plot(span, span, color=GREY, linewidth=1, zorder=0)
+    dots = {"s": 18 if len(rows) < 500 else 7, "alpha": 0.6, "linewidths": 0}
+    for at in range(len(names)):  # swapped, so that the actual values run along the bottom
+        PredictionErrorDisplay(y_true=predicted[rows, at], y_pred=actual[rows, at]).plot(
+            ax,
+            kind="actual_vs_predicted",
+            scatter_kwargs=dots | {"color": f"C{at}"},
+            line_kwargs={"color": GREY, "linewidth": 1},
+        )
+    for axis in ax.xaxis, ax.yaxis:  # round ticks, over every target
+        axis.set_major_locator(require("matplotlib.ticker", "plot").AutoLocator())
     name = f" {literal(names[0])}" if len(names) == 1 else ""
     sample = f" ({len(rows):,} of {len(actual):,} rows)" if len(rows) < len(actual) else ""
-    ax.set(xlim=span, ylim=span, xlabel=f"Actual{name}{sample}", ylabel=f"Predicted{name}")
+    ax.set(xlabel=f"Actual{name}{sample}", ylabel=f"Predicted{name}")
     if len(names) > 1:
-        ax.legend(dots, list(map(literal, names)), frameon=False)
+        ax.legend(ax.collections, list(map(literal, names)), frameon=False)
     return ax
 
 
 def _confusion(actual: NDArray[Any], predicted: NDArray[Any], ax: Axes | None) -> Axes:
-    labels, codes, totals = np.unique(
-        np.concatenate([actual, predicted]), return_inverse=True, return_counts=True
-    )
-    names = [literal(label, 16) for label in labels]
-    if len(labels) > _MOST_CLASSES:
-        common = np.sort(np.argsort(-totals, kind="stable")[: _MOST_CLASSES - 1])
-        places = np.full(len(labels), len(common))
-        places[common] = range(len(common))
-        codes = places[codes]
-        names = [*(names[at] for at in common), f"{len(labels) - len(common):,} others"]
-    count = len(names)
-    counts = np.zeros((count, count), int)
-    np.add.at(counts, (codes[: len(actual)], codes[len(actual) :]), 1)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-
+    labels = pd.Series(np.concatenate([actual, predicted]), dtype=object)
+    others = []
+    if (count := labels.nunique()) > _MOST_CLASSES:
+        labels = labels.where(labels.isin(labels.value_counts().index[: _MOST_CLASSES - 1]))
+        others = [f"{count - labels.nunique():,} others"]
+    codes, classes = pd.factorize(labels, sort=True)  # the others get -1, and so come last
+    names = [literal(label, 16) for label in classes] + others
+    counts = np.zeros((len(names), len(names)), int)
+    np.add.at(counts, tuple(np.split(codes, 2)), 1)
     ax = prepare(ax, "Confusion matrix")
-    edges, size = np.arange(count + 1) - 0.5, min(10, 160 / count)
-    ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
-    for row, column in np.argwhere(counts).tolist():
-        colour = "white" if shares[row, column] > 0.55 else "black"
-        text = str(counts[row, column])
-        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = count * max(map(len, names)) > 60
-    ax.set_xticks(range(count), names, fontsize=max(size, 7), **slant if crowded else {})
-    ax.set_yticks(range(count), names, fontsize=max(size, 7))
-    ax.set(xlabel="Predicted", ylabel="Actual", ylim=(edges[-1], edges[0]))
+    ConfusionMatrixDisplay(counts, display_labels=names).plot(
+        ax=ax,
+        cmap="Blues",
+        colorbar=False,
+        values_format="d",
+        xticks_rotation=90 if len(names) * max(map(len, names)) > 40 else 0,
+        text_kw={"fontsize": min(10, 120 / len(names))},
+    )
+    ax.tick_params(labelsize=min(10, 200 / len(names)))
     return ax
