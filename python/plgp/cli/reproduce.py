@@ -16,7 +16,8 @@ from .console import say, write
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Folder with optdigits.csv, artificial_characters.csv and yeast.csv, each with a column "
-    "'target'. Without it they come from OpenML, or offline the bundled digits stand in.",
+    "'target'. Without it optdigits and yeast come from OpenML, or offline the bundled digits "
+    "stand in.",
 )
 @click.option(
     "--table", "tables", metavar="NAME", multiple=True, help="Use only these of the three."
@@ -51,7 +52,7 @@ def reproduce(
         raise click.UsageError('name a claim, or "all"; --list shows them')
 
     from .._support.checks import check_choice
-    from ..experiment import reports
+    from ..reproduce import reports
     from ..reproduce.claims import discover
     from ..reproduce.lab import Lab
     from ..reproduce.sources import OPENML_IDS

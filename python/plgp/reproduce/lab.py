@@ -11,7 +11,7 @@ from ..evolution.search import Algorithm
 from ..experiment.comparison import compare
 from ..experiment.results import Comparison
 from ..experiment.store import Store
-from .sources import OPENML_IDS, Table, thesis_tables
+from .sources import OPENML_IDS, NamedTable, thesis_tables
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class Lab:
         return self.generations_wanted or self.pick(full, quick)
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[NamedTable]:
         """The thesis's tables, the digits first. A quick run has only the first."""
         tables = thesis_tables(self.data, self.table_names, self.note)
         return self.pick(tables, tables[:1])
@@ -73,7 +73,7 @@ class Lab:
         return replace(self, n_jobs=1, folder=self.folder / "timed")
 
     def compare(
-        self, algorithms: Mapping[str, Algorithm], table: Table, **budget: Any
+        self, algorithms: Mapping[str, Algorithm], table: NamedTable, **budget: Any
     ) -> Comparison:
         """Return `plgp.compare` on unscaled features. Runs that any claim has made are reused."""
         options: dict[str, Any] = {"runs": self.runs(), "standardize": False} | budget

@@ -10,12 +10,13 @@ from sklearn import datasets
 
 from ..tables import read_table
 
-#: The name of each table's file, and its number on OpenML.
-OPENML_IDS = {"optdigits": 28, "artificial_characters": 1459, "yeast": 181}
+#: The name of each table's file, and its number on OpenML. OpenML's artificial characters (1459)
+#: have a row per line segment, where the thesis has one per character.
+OPENML_IDS = {"optdigits": 28, "artificial_characters": None, "yeast": 181}
 _TARGET = "target"
 
 
-class Table(NamedTuple):
+class NamedTable(NamedTuple):
     """A classification table."""
 
     name: str
@@ -25,12 +26,15 @@ class Table(NamedTuple):
 
 def thesis_tables(
     folder: Path | None, names: Sequence[str], note: Callable[[str], None]
-) -> list[Table]:
+) -> list[NamedTable]:
     """Return those of the named tables that can be had, and note any that cannot."""
     if folder is not None:
         return _from_folder(folder, names, note)
     tables = []
     for name in names:
+        if OPENML_IDS[name] is None:
+            note(f"going on without {name}, which can come only from a --data folder")
+            continue
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "A network error")  # the note below says so
@@ -38,14 +42,21 @@ def thesis_tables(
         except (OSError, HTTPException, ValueError) as error:
             note(f"could not fetch {name} from OpenML: {error}")
         else:
-            tables.append(Table(name, X, y))
+            tables.append(NamedTable(name, X, y))
     if not tables:
-        note("offline, and with no --data folder: using scikit-learn's bundled digits instead")
-        tables.append(Table("digits", *datasets.load_digits(return_X_y=True)))
+        note("no table was fetched: using scikit-learn's bundled digits instead")
+        tables.append(bundled_digits())
     return tables
 
 
-def _from_folder(folder: Path, names: Sequence[str], note: Callable[[str], None]) -> list[Table]:
+def bundled_digits() -> NamedTable:
+    """Return the third of the thesis's digits that comes with scikit-learn."""
+    return NamedTable("digits", *datasets.load_digits(return_X_y=True))
+
+
+def _from_folder(
+    folder: Path, names: Sequence[str], note: Callable[[str], None]
+) -> list[NamedTable]:
     paths = {
         name: [*folder.glob(f"{name}.csv"), *sorted(folder.glob(f"*/{name}.csv"))] for name in names
     }
@@ -62,5 +73,5 @@ def _from_folder(folder: Path, names: Sequence[str], note: Callable[[str], None]
             raise ValueError(f"{paths[name][0]}: {error}") from None
         for text in table.notes:
             note(f"{name}: {text}")
-        tables.append(Table(name, table.X, table.y))
+        tables.append(NamedTable(name, table.X, table.y))
     return tables

@@ -8,20 +8,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ...algorithms import costs
-from ...algorithms.bs import BSPLGP
-from ...algorithms.cc import CCPLGP
 from ...algorithms.factor_costs import factor_speedup
-from ...algorithms.lgp import LGP
-from ...algorithms.plgp import PLGP
 from ...experiment.figures import band, draw_bands, label_values, panels
 from ...experiment.markup import mean_text
 from ...problem import Classification
 from ..lab import Lab
-from ..speedups import Speedup, time_caches
+from ..speedups import GENERATIONS, Speedup, time_caches, uncached_cases
 from . import Finding, claim
-
-GENERATIONS = 50
-_QUICK_SHAPES = (2, 4), (4, 4)
 
 
 class Timing(NamedTuple):
@@ -38,15 +31,14 @@ class Timing(NamedTuple):
 def trace_cache(lab: Lab) -> Finding:
     """Execution trace caching cuts the time of LGP by up to a half."""
     table, problem = lab.tables[0], _problem(lab)
-    short, long = lab.pick((100, 1000), (50, 100))
+    cases = uncached_cases("trace", lab.quick)
     timings = []
-    # The thesis runs every instruction. The last case is what plgp does by default.
-    for length, live_only in (short, False), (long, False), (long, True):
-        uncached = LGP(length=length, population=100, remove_dead_code=live_only, cache="none")
-        counts = [1, 4, 16] + [length] * (length == short)  # a point per instruction is complete
+    for uncached in cases:
+        length = uncached.length
+        counts = [1, 4, 16] + [length] * (uncached is cases[0])  # complete caching, where it fits
         cached = {str(k): replace(uncached, cache="trace", trace_points=k) for k in counts}
         speedups = time_caches(lab, table, uncached, cached, _generations(lab))
-        dead_code = "removed" if live_only else "run"
+        dead_code = "removed" if uncached.remove_dead_code else "run"
         best = costs.best_trace_points(
             uncached.running_length(problem), uncached.register_count(problem)
         )
@@ -73,8 +65,8 @@ def plgp_caches(lab: Lab) -> Finding:
         "difference": difference,
     }
     timings = []
-    for factors, length in lab.pick(((10, 10), (20, 20), (64, 16)), _QUICK_SHAPES):
-        uncached = PLGP(factors=factors, length=length, cache="none")
+    for uncached in uncached_cases("difference", lab.quick):
+        factors, length = uncached.factors, uncached.length
         cached = {cache: replace(uncached, cache=cache) for cache in models}
         for cache, speedup in time_caches(lab, table, uncached, cached, _generations(lab)).items():
             labels = {"cache": cache, "factors": f"{factors} × {length}"}
@@ -87,19 +79,12 @@ def plgp_caches(lab: Lab) -> Finding:
 def factor_cache(lab: Lab) -> Finding:
     """Factor caching makes CC PLGP and Blueprint Search up to ten times faster."""
     table, problem = lab.tables[0], _problem(lab)
-    cases = [
-        (name, kind(factors=factors, length=length))
-        for name, kind in {"CC": CCPLGP, "BS": BSPLGP}.items()
-        for factors, length in lab.pick(((10, 10), (20, 20), (40, 20)), _QUICK_SHAPES)
-    ]
-    cases += [
-        ("BS, dead code run", BSPLGP(factors=factors, length=length, remove_dead_code=False))
-        for factors, length in lab.pick(((10, 100), (20, 100), (20, 150)), _QUICK_SHAPES[:1])
-    ]
     timings = []
-    for name, algorithm in cases:
-        uncached, cached = (replace(algorithm, cache=cache) for cache in ("none", "factor"))
-        speedup = time_caches(lab, table, uncached, {name: cached}, _generations(lab))[name]
+    for algorithm in uncached_cases("factor", lab.quick):
+        name = type(algorithm).__name__.removesuffix("PLGP")
+        name += "" if algorithm.remove_dead_code else ", dead code run"
+        cached = replace(algorithm, cache="factor")
+        speedup = time_caches(lab, table, algorithm, {name: cached}, _generations(lab))[name]
         labels = {"algorithm": name, "factors": f"{algorithm.factors} × {algorithm.length}"}
         model = factor_speedup(algorithm, problem)
         timings.append(Timing(name, algorithm.factors, labels, speedup, model))

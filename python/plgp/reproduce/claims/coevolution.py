@@ -14,7 +14,7 @@ from ...evolution.search import Algorithm
 from ...experiment.results import Comparison
 from ..duels import Duel, draw_duels, duel_table
 from ..lab import Lab
-from ..sources import Table
+from ..sources import NamedTable
 from . import Finding, claim
 
 #: Generations. The last is the length of a run in the later papers of the thesis's group.
@@ -116,16 +116,16 @@ def _shapes(lab: Lab) -> list[dict[str, Any]]:
     return [{"factors": size, "length": size} for size in lab.pick((10, 20), (4,))]
 
 
-def _where(table: Table, shape: Mapping[str, int]) -> str:
+def _where(table: NamedTable, shape: Mapping[str, int]) -> str:
     return f"{table.name}, {shape['factors']} × {shape['length']}"
 
 
-def _test_size(table: Table) -> float:
+def _test_size(table: NamedTable) -> float:
     return max(0.3, 1 - (TRAINING_ROWS + 0.5) / len(table.y))
 
 
 def _compare(
-    lab: Lab, algorithms: Mapping[str, Algorithm], table: Table, generations: int = LATE
+    lab: Lab, algorithms: Mapping[str, Algorithm], table: NamedTable, generations: int = LATE
 ) -> Comparison:
     budget = {"generations": lab.generations(generations), "test_size": _test_size(table)}
     return lab.compare(algorithms, table, **budget)

@@ -20,7 +20,7 @@ from ...experiment.data import Data, Split
 from ...experiment.figures import band, draw_bands, label_values, panels
 from ...experiment.markup import mean_text
 from ..lab import Lab
-from ..sources import Table
+from ..sources import NamedTable
 from . import Finding, claim
 from .architecture import SIZES, lgp_and_plgp
 
@@ -62,7 +62,7 @@ def disruption(lab: Lab) -> Finding:
     return Finding({caption: pd.DataFrame(rows)}, partial(_draw, samples))
 
 
-def _measure(lab: Lab, table: Table, generations: int) -> Samples:
+def _measure(lab: Lab, table: NamedTable, generations: int) -> Samples:
     data = Data.read(table.X, table.y, "classification", test_size=0.3)
     known = {"claim": "disruption", "data": data.digest(), "generations": generations}
     samples = {}

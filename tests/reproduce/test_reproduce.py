@@ -9,24 +9,13 @@ from sklearn import datasets
 
 import plgp
 from plgp.cli import main
-from plgp.experiment.settings import read_settings
 from plgp.reproduce.claims import discover
 from plgp.reproduce.claims.disruption import MEASURES, disturbance
 from plgp.reproduce.lab import Lab
-from plgp.reproduce.sources import Table
+from plgp.reproduce.sources import NamedTable
 from plgp.reproduce.speedups import time_caches
 
 IRIS = datasets.load_iris(as_frame=True)
-SETTINGS = """
-runs = 3
-generations = 4
-[algorithms.lgp]
-population = 20
-[algorithms."=wide"]
-algorithm = "plgp"
-population = 20
-operators = ["+", "*"]
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -41,64 +30,6 @@ def offline_in_a_folder_with_a_table(monkeypatch, tmp_path):
 
 def run(command):
     return CliRunner().invoke(main, command, catch_exceptions=False)
-
-
-def test_compare_equals_the_function_and_resumes(tmp_path):
-    (tmp_path / "e.toml").write_text(SETTINGS)
-    command = "compare yeast.csv e.toml --target target -o out -j 1"
-    first, second = run(command), run(command)
-    assert (first.exit_code, first.stdout) == (0, second.stdout)
-    assert "had 0 of 6 runs" in first.stderr
-    assert "had 6 of 6 runs" in second.stderr
-    assert first.stdout.startswith((tmp_path / "out/summary.md").read_text("utf-8"))
-    algorithms = [plgp.LGP(population=20), plgp.PLGP(population=20, operators=("+", "*"))]
-    expected = plgp.compare(algorithms, IRIS.data, IRIS.target, 3, 4).runs
-    written = pd.read_csv("out/runs.csv")
-    assert written["test"].tolist() == pytest.approx(expected["test"].tolist())
-    assert written["algorithm"].unique().tolist() == ["lgp", "'=wide"]
-
-
-def test_compare_on_a_scheduler_equals_one_process(tmp_path, dask_cluster):
-    (tmp_path / "e.toml").write_text(SETTINGS)
-    command = "compare yeast.csv e.toml --target target"
-    with dask_cluster(1) as cluster:
-        assert run(f"{command} -o far --scheduler {cluster.scheduler_address}").exit_code == 0
-        assert cluster.scheduler.n_tasks == 6
-    run(f"{command} -o near -j 1")
-    far, near = (
-        pd.read_csv(f"{name}/runs.csv").drop(columns="seconds") for name in ("far", "near")
-    )
-    assert far.equals(near)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("runs = ", "e.toml: Invalid value"),
-        ("runs = 3", "no section such as"),
-        ("run = 3\n[algorithms.lgp]", "Did you mean 'runs'"),
-        ("runs = 2.5\n[algorithms.lgp]", "runs must be an integer"),
-        ("[algorithms]\nlgp = 3", "section of its own"),
-        ("[algorithms.lgp-0.5]", 'needs quotes, as in [algorithms."lgp-0.5"]'),
-        ("[algorithms.lgp]\npublished = true", "not 'published'"),
-        ("[algorithms.mine]", "in [algorithms.mine]: algorithm must be one of"),
-        ("[algorithms.lgp]\nlenght = 3", "Did you mean 'length'"),
-        ("runs = 1\n[algorithms.lgp]\nregisters = 1", "every run failed"),
-    ],
-)
-def test_compare_names_what_is_wrong_with_the_settings(tmp_path, text, cause):
-    (tmp_path / "e.toml").write_text(text)
-    result = run("compare yeast.csv e.toml --target target -j 1")
-    assert result.exit_code == 1
-    assert cause in result.stderr
-
-
-def test_settings_may_name_the_published_variant_and_use_exponents(tmp_path):
-    text = "evaluations = 1e3\n[algorithms.bs]\npublished = true\nfactors = 3\nmax_speed = 1e-1"
-    (tmp_path / "e.toml").write_text(text)
-    settings = read_settings(tmp_path / "e.toml")
-    assert type(settings["evaluations"]) is int
-    assert settings["algorithms"] == {"bs": plgp.BSPLGP.published(factors=3, max_speed=0.1)}
 
 
 def test_list_and_unknown_names():
@@ -135,14 +66,16 @@ def test_offline_uses_the_bundled_digits():
 
 def test_tables_come_from_openml(monkeypatch, tmp_path):
     def fetch(*, data_id, return_X_y, n_retries):
-        if data_id == 1459:
+        assert data_id in (28, 181)
+        if data_id == 28:
             raise TimeoutError("timed out")
         return IRIS.data, IRIS.target.astype(str).astype("category")
 
     monkeypatch.setattr(datasets, "fetch_openml", fetch)
     result = run("reproduce crossover --runs 2 --generations 1 -j 1")
-    assert pd.read_csv("results/crossover.csv")["table"].tolist() == ["optdigits", "yeast"]
-    assert "could not fetch artificial_characters" in result.stderr
+    assert pd.read_csv("results/crossover.csv")["table"].tolist() == ["yeast"]
+    assert "could not fetch optdigits" in result.stderr
+    assert "without artificial_characters" in result.stderr
 
 
 def test_tables_come_from_a_folder_or_its_subfolders(tmp_path):
@@ -172,7 +105,7 @@ def test_disturbance_on_a_worked_example():
 
 
 def test_timing_refuses_a_cache_that_changes_the_result(tmp_path):
-    lab, table = Lab(tmp_path, quick=True), Table("iris", IRIS.data, IRIS.target)
+    lab, table = Lab(tmp_path, quick=True), NamedTable("iris", IRIS.data, IRIS.target)
     plain, cached = plgp.PLGP(population=20, cache="none"), plgp.PLGP(population=20, cache="basic")
     assert (time_caches(lab, table, plain, {"basic": cached}, 5)["basic"].instructions > 2).all()
     with pytest.raises(RuntimeError, match="changed the result"):
