@@ -1,3 +1,4 @@
+import json
 import operator
 import shutil
 import signal
@@ -8,9 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
 
 import plgp
+from plgp._support.checks import make_workers
+from plgp.evolution import checkpoint
+from plgp.evolution.migrations import migrate_search
 from plgp.evolution.run import Ledger
+from released import FITTED_PROBLEMS
 
 SETUP = """
 import plgp
@@ -75,6 +81,79 @@ def test_format_1_still_opens(tmp_path, name):
     assert run.fitness == PROBLEM.fitness(run.best)
     if name != "fitted":  # whose weights repeat only on one machine
         assert_same(run, plgp.evolve(RELEASED[name], PROBLEM, 8))
+
+
+HELD = json.loads((DATA / "checkpoint-1-fitted-programs.json").read_text())
+
+
+def held_programs(name):
+    context = plgp.Context(FITTED_PROBLEMS[name], np.zeros(1, np.uint64), make_workers(1))
+    with np.load(DATA / f"checkpoint-1-fitted-{name}.npz") as stored:
+        texts = migrate_search(dict(stored), {}, context)["search.held_programs"]
+    return list(map(plgp.Program.parse, json.loads(texts.tobytes())))
+
+
+@pytest.mark.parametrize("name", HELD)
+def test_every_fitted_model_of_format_1_comes_out_as_its_release_had_it(name):
+    found = sorted([p.size, *FITTED_PROBLEMS[name].fitness(p)] for p in held_programs(name))
+    np.testing.assert_allclose(found, HELD[name]["sizes_and_fitnesses"], 1e-5)
+
+
+def losses(program, rows):
+    """Return the fitness, and for classes the log loss too: a search may go by either."""
+    if isinstance(rows, plgp.Regression):
+        return rows.fitness(program)
+    logs = log_softmax(program(rows.X).astype(float), axis=1)
+    return np.r_[rows.fitness(program), -logs[np.arange(rows.rows), rows.y].mean()]
+
+
+@pytest.mark.parametrize("name", HELD)
+def test_a_fitted_run_of_format_1_resumes_and_loses_no_model(tmp_path, name):
+    path = shutil.copy(DATA / f"checkpoint-1-fitted-{name}.npz", tmp_path)
+    problem, saved, seen = FITTED_PROBLEMS[name], HELD[name]["generation"], []
+    for last in saved, saved + 1, saved + 2:  # the last run reads today's format
+        run = plgp.evolve(plgp.FittedPLGP(), problem, last, checkpoint=path, callbacks=seen.append)
+        assert run.generations == last
+        assert run.fitness == problem.fitness(run.best)
+        rows = problem.validation or problem
+        # Without validation rows, a search chooses on rows of its own.
+        slack = 1.0001 if problem.validation else 1.5
+        for held in held_programs(name):
+            rivals = [one.program for one in run.front if one.program.size <= held.size]
+            assert any((losses(p, rows) <= slack * losses(held, rows)).any() for p in rivals)
+    assert [progress.generation for progress in seen] == [saved + 1, saved + 2]
+
+
+def test_format_1_still_opens_with_a_loss_function_but_not_for_other_data(tmp_path):
+    def run(y):
+        problem = plgp.Regression(PROBLEM.X, y, lambda found, y: abs(found - y).sum(axis=2))
+        return plgp.evolve(RELEASED["lgp"], problem, 0, checkpoint=path)
+
+    path = shutil.copy(DATA / "checkpoint-1-loss.npz", tmp_path)
+    assert run(PROBLEM.y).generations == 5
+    with pytest.raises(ValueError, match="differs in its data"):
+        run(2 * PROBLEM.y)
+
+
+def test_another_python_compares_functions_by_their_source(tmp_path, monkeypatch):
+    def run(loss, generations):
+        problem = plgp.Regression(PROBLEM.X, PROBLEM.y, loss)
+        return plgp.evolve(ALGORITHM, problem, generations, checkpoint=tmp_path / "run")
+
+    def loss(outputs, y):
+        return abs(outputs - y).sum(axis=2)
+
+    def changed(outputs, y):
+        return abs(outputs + y).sum(axis=2)
+
+    run(loss, 2)
+    with pytest.raises(ValueError, match="differs in its functions"):
+        run(changed, 1)
+    monkeypatch.setattr(checkpoint, "_BYTECODE", "functions (another Python)")
+    loss.__code__ = loss.__code__.replace(co_consts=(*loss.__code__.co_consts, "compiled anew"))
+    assert run(loss, 1).generations == 2
+    with pytest.raises(ValueError, match="differs in its functions"):
+        run(changed, 1)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import copy
 import errno
 import json
 import os
+import pickle
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from hypothesis import strategies as st
 
 import plgp
 from plgp.model import file as model_file
+from plgp.model import schema
+from released import new_rows, outputs, table
 from samples import QUICK, mixed_table
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "model-version-1.json"
@@ -63,6 +67,85 @@ def test_format_version_1_still_loads():
 def test_durations_load_from_each_version(name):
     model = plgp.load(VERSION_1.with_name(name))
     assert model.predict(pd.DataFrame({"wait": pd.to_timedelta([90], "s")})).tolist() == [45]
+
+
+PREDICTIONS = json.loads(VERSION_1.with_name("model-version-2-predictions.json").read_text())
+
+
+@pytest.mark.parametrize("name", PREDICTIONS)
+def test_a_released_model_predicts_as_it_did_also_when_saved_again(name, path):
+    old, expected = (
+        plgp.load(VERSION_1.with_name(f"model-version-2-{name}.json")),
+        PREDICTIONS[name],
+    )
+    old.save(path)
+    assert json.loads(path.read_text())["version"] == 3
+    for model in plgp.load(path), pickle.loads(pickle.dumps(old)), old:
+        assert model.model_.inputs.whole_percentages
+        assert model.front_["chosen"].idxmax() == expected["chosen"]
+        if expected["labels"]:
+            assert model.predict(new_rows()).astype(str).tolist() == expected["labels"]
+        for row, values in zip(model.front_.index, expected["outputs"], strict=True):
+            np.testing.assert_allclose(outputs(model.select(row), new_rows()), values, 1e-12)
+
+
+def test_an_old_model_keeps_its_parameters_and_its_percentages_when_fitted_further():
+    model = plgp.load(VERSION_1.with_name("model-version-2-fitted-classifier.json"))
+    assert (model.class_weight, model.max_size) == ({"low": 2}, 40)
+    model = plgp.load(VERSION_1.with_name("model-version-2-fitted-regressor.json"))
+    for warm in True, False:
+        model.set_params(warm_start=warm, generations=1).fit(*table(160))
+        assert model.model_.inputs.whole_percentages == warm
+
+
+@pytest.mark.parametrize("record", schema.Record.__subclasses__())
+def test_a_record_has_each_field_of_its_class(record):
+    assert set(record.__struct_fields__) == {f.name for f in fields(record.holds) if f.init}
+
+
+def test_keys_with_defaults_may_be_absent(path):
+    front = {
+        "inputs": {
+            "columns": [{"name": "a"}, {"name": "day", "kind": "time"}],
+            "features": [
+                {"type": "number", "column": 0},
+                {"type": "calendar", "column": 1, "part": "month"},
+            ],
+        },
+        "target": {"type": "quantities", "items": [{"name": "y"}], "is_vector": True},
+        "candidates": [{"program": ["r0 = x0 * x1"]}],
+        "chosen": 0,
+    }
+    header = {"format": "plgp-model", "version": 3, "named_columns": True}
+    path.write_text(json.dumps(header | {"front": front}))
+    rows = pd.DataFrame({"a": [2], "day": [pd.Timestamp("2024-03-09")]})
+    assert plgp.load(path).predict(rows).tolist() == [6]
+
+
+def test_any_text_and_label_is_kept(path):
+    X = np.eye(10)
+    for labels in np.array(["\udce9", "b"]), np.array([2**64 - 1, 0], np.uint64):
+        plgp.PLGPClassifier(**QUICK).fit(X, np.tile(labels, 5)).save(path)
+        assert set(plgp.load(path).classes_) == set(labels)
+
+
+def test_a_pickle_carries_the_model_file_and_all_that_a_file_leaves_out():
+    X, y = mixed_table()
+    model = plgp.PLGPRegressor(**QUICK, random_state=np.random.RandomState(0)).fit(X, y)
+    data = pickle.dumps(model)
+    assert b"plgp-model" in data and b"plgp.model" not in data and b"plgp.preparation" not in data
+    loaded = pickle.loads(data)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert loaded.run_.history.equals(model.run_.history)
+    assert loaded.random_state.rand() == model.random_state.rand()
+
+
+def test_labels_that_no_file_can_hold_still_pickle(path):
+    labels = [pd.Timestamp(0).date(), pd.Timestamp(10**18).date()]
+    model = plgp.PLGPClassifier(**QUICK).fit(np.eye(6), labels * 3)
+    assert pickle.loads(pickle.dumps(model)).classes_.tolist() == labels
+    with pytest.raises(ValueError, match="cannot be written out"):
+        model.save(path)
 
 
 def changed(*keys, to):

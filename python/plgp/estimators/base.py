@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -307,9 +308,25 @@ class PLGPEstimator(BaseEstimator):
         path : path
             It is replaced only once the new file is whole.
         """
+        model_file.write(path, self._contents())
+
+    def _contents(self) -> model_file.Contents:
         parameters = parameters_to_json(self.get_params(deep=False))
         named_columns = hasattr(self, "feature_names_in_")
-        model_file.write(path, model_file.Contents(parameters, named_columns, self._fitted_front()))
+        return model_file.Contents(parameters, named_columns, self._fitted_front())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Carry the model as its file, which later releases can read though classes move."""
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            with suppress(ValueError):  # labels that no file can hold
+                state["_front"] = model_file.encode(self._contents())
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(state.get("_front"), bytes):
+            state = state | {"_front": model_file.decode(state["_front"], "<pickle>").front}
+        super().__setstate__(state)
 
     def export(self, to: str) -> str:
         """Return the model as text in another language, with the preparation of its data.

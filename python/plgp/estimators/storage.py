@@ -29,7 +29,7 @@ def load(path: StrPath) -> PLGPClassifier | PLGPRegressor:
     estimator = PLGPClassifier() if isinstance(contents.front.target, Classes) else PLGPRegressor()
     try:
         estimator.set_params(**parameters_from_json(contents.parameters, estimator.get_params()))
-    except (ValueError, TypeError, ArithmeticError) as error:
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"the model file {path} is damaged: in its parameters, {error}") from None
     estimator._adopt(contents.front, contents.named_columns)
     return estimator

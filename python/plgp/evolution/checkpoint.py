@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-import inspect
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -11,28 +11,24 @@ import numpy as np
 
 from .._support.files import StrPath, atomic_file
 from ..problem import Problem
-from .identity import captured, describe, pickled_hash
+from .identity import describe
+from .migrations import VERSION, migrate_identity, migrate_search
 from .run import Ledger
 from .search import Algorithm, Context, State
 
 FORMAT = "plgp-checkpoint"
-VERSION = 1
 #: These change only the time, so a run may resume with other values.
 _SPEED_SETTINGS = ("cache", "cache_memory", "trace_points")
+#: The keys of two digests of the user's functions.
+_BYTECODE, _SOURCE = f"functions ({sys.implementation.cache_tag})", "functions (source)"
 
 
 def _outline(value: object) -> str:
     """Return a setting as the file records it. Of a function, "functions" records the rest."""
     if isinstance(value, Algorithm):
         return f"{type(value).__name__}({_outlines(value)})"
-    if inspect.isfunction(value):
-        code = value.__code__
-        constants = [item for item in code.co_consts if isinstance(item, str | int | float)]
-        simple = [item for item in captured(value) if isinstance(item, str | int | float)]
-        body = (code.co_code, code.co_names, constants, simple, value.__defaults__)
-        return f"{value.__qualname__}{body}"
     if callable(value):
-        return pickled_hash(value)
+        return "a function"
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -76,7 +72,11 @@ class Checkpoint:
             "seed": str(context.seeds[0]),
         } | {f"settings ({name})": text for name, text in _outlines(algorithm).items()}
         given = [context.problem.loss, *_settings(algorithm).values()]
-        self.identity["functions"] = _digest(describe(list(filter(callable, given))))
+        functions = list(filter(callable, given))
+        # Bytecode is what really runs, but only the same Python can compare it.
+        self.identity[_BYTECODE] = _digest(describe(functions))
+        self.identity[_SOURCE] = _digest(describe(functions, by_source=True))
+        self._settings = _settings(algorithm)
         self.due = 0.0
         self._unsaved: tuple[int, State] | None = None  # a count of generations, and their search
 
@@ -84,18 +84,25 @@ class Checkpoint:
         """Restore the ledger and its search, if the file exists."""
         if not self.path.exists():
             return
-        stored = self._read()
+        stored, context = self._read(), ledger.search.context
+        is_old = stored["version"] == 1
+        try:
+            self._check(migrate_identity(stored, self._settings, context) if is_old else stored)
+            stored = migrate_search(stored, self._settings, context) if is_old else stored
+            ledger.search.restore(_section(stored, "search."))
+            ledger.restore(_section(stored, "ledger."))
+        except (KeyError, IndexError) as error:
+            raise ValueError(f"the checkpoint {self.path} is damaged: it lacks {error}") from None
+
+    def _check(self, stored: State) -> None:
         for name, expected in self.identity.items():
+            if name == _SOURCE and _BYTECODE in stored:
+                continue  # a new comment changes nothing
             if str(stored.get(name, expected)) != expected:  # a setting may be newer than the file
                 raise ValueError(
                     f"the checkpoint {self.path} is of a run that differs in its {name}; "
                     "give another path, or delete it to start again"
                 )
-        try:
-            ledger.search.restore(_section(stored, "search."))
-            ledger.restore(_section(stored, "ledger."))
-        except (KeyError, IndexError) as error:
-            raise ValueError(f"the checkpoint {self.path} is damaged: it lacks {error}") from None
 
     def _read(self) -> State:
         try:

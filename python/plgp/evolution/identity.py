@@ -4,21 +4,22 @@ import dataclasses
 import dis
 import inspect
 import sys
-import sysconfig
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from types import CellType, CodeType, FunctionType
 
 import numpy as np
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _SPECIAL_METHODS = ("__init__", "__post_init__", "__call__")
 
 
-def describe(value: object) -> str:
+def describe(value: object, by_source: bool = False) -> str:
     """Return text that is the same in every process for equal settings.
 
     The user's functions and classes count by their code, and by all that they capture or name.
+    Code is bytecode, or else `by_source` its text if that can be found, which any Python shares.
     """
     seen: dict[int, tuple[int, object]] = {}  # which also keeps each alive, and its id its own
 
@@ -28,7 +29,9 @@ def describe(value: object) -> str:
         if item is None or isinstance(item, str | bytes | int | float | complex):
             return repr(item)
         if isinstance(item, set | frozenset):
-            return str(sorted(map(describe, item)))
+            return str(sorted(describe(member, by_source) for member in item))
+        if by_source and isinstance(item, CodeType):
+            return _source(item)
         if not isinstance(item, tuple):
             if id(item) in seen:
                 return f"#{seen[id(item)][0]}"
@@ -36,6 +39,13 @@ def describe(value: object) -> str:
         return f"({', '.join(map(text, _parts(item)))})"
 
     return text(value)
+
+
+def _source(code: CodeType) -> str:
+    try:
+        return inspect.getsource(code)
+    except OSError:  # typed at a prompt, or made by exec
+        return ""
 
 
 def _parts(item: object) -> list[object]:
@@ -61,19 +71,19 @@ def _parts(item: object) -> list[object]:
         return [type(item), {f.name: getattr(item, f.name, None) for f in dataclasses.fields(item)}]
     if hasattr(item, "__dict__") and _is_users(type(item)):
         return [type(item), vars(item)]
-    return [type(item), pickled_hash(item), getattr(item, "__wrapped__", None)]
+    return [type(item), _pickled_hash(item), getattr(item, "__wrapped__", None)]
 
 
 def _function_parts(function: FunctionType) -> list[object]:
     if _package(function) == "plgp":  # whose code may change without changing a run
-        return [function.__qualname__, captured(function)]
-    names = _global_names(function.__code__) if _is_users(function) else ()
+        return [function.__qualname__, _captured(function)]
+    names = sorted(_global_names(function.__code__)) if _is_users(function) else ()
     named = {name: function.__globals__[name] for name in names if name in function.__globals__}
     defaults = function.__defaults__, function.__kwdefaults__
-    return [function.__code__, defaults, captured(function), named]
+    return [function.__code__, defaults, _captured(function), named]
 
 
-def captured(function: FunctionType) -> list[object]:
+def _captured(function: FunctionType) -> list[object]:
     """Return the values of the outer variables that a function reads, as far as they are set."""
     return [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
 
@@ -98,14 +108,14 @@ def _is_users(item: type | FunctionType) -> bool:
         return False
     file = getattr(sys.modules.get(item.__module__), "__file__", None) or ""
     # A tool that runs a script, such as a debugger, may lend it its own main module.
-    return item.__module__ == "__main__" or not file.startswith(_LIBRARIES)
+    return item.__module__ == "__main__" or _LIBRARY_FOLDERS.isdisjoint(Path(file).parts)
 
 
 def _package(item: type | FunctionType) -> str:
     return (item.__module__ or "").partition(".")[0]
 
 
-def pickled_hash(item: object) -> str:
+def _pickled_hash(item: object) -> str:
     """Return a hash of an object's state, or nothing if it has none to store, as a lock has not."""
     import joblib  # slow to import
 

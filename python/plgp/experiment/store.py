@@ -1,15 +1,16 @@
 """A folder of finished results, each in a file named for all that it depends on."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .._support.files import StrPath, atomic_file
-from .._support.version import __version__
+from .._support.serial import from_json, to_json
+from .._support.version import code_digest
 
-FORMAT = 1
+#: Taken on import, since files that are edited later do not change the code that runs.
+_CODE = code_digest()
 
 
 class Store:
@@ -25,7 +26,7 @@ class Store:
         if self.folder is None:
             return None
         try:
-            stored = json.loads((self.folder / _file_name(identity)).read_bytes())
+            stored = from_json((self.folder / _file_name(identity)).read_bytes())
             return stored["value"] if stored["digest"] == _digest(stored["value"]) else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
@@ -35,12 +36,12 @@ class Store:
         if self.folder is not None:
             stored = {"identity": identity, "digest": _digest(value), "value": value}
             with atomic_file(self.folder / _file_name(identity)) as file:
-                file.write(json.dumps(stored).encode())
+                file.write(to_json(stored))
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(to_json(value)).hexdigest()[:32]
 
 
 def _file_name(identity: Mapping[str, str]) -> str:
-    return f"{_digest([FORMAT, __version__, identity])}.json"
+    return f"{_digest([_CODE, sorted(identity.items())])}.json"

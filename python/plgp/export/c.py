@@ -103,8 +103,8 @@ def _interface(model: Model) -> Iterator[str]:
     if isinstance(model.target, Classes):
         yield "out gets the score of each class. The largest wins, and the first of equal ones."
         target = model.target
-        even = f" * {1 - target.doubt!r} + {target.doubt / len(target.labels)!r}" * (
-            target.doubt > 0
+        even = f" * {1 - target.smoothing!r} + {target.smoothing / len(target.labels)!r}" * (
+            target.smoothing > 0
         )
         yield f"The probabilities are softmax(out / {target.temperature!r}){even}."
     else:

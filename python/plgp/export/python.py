@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from string import Template
 from textwrap import indent
 
+from .._support.serial import plain_values
 from ..model import Model
-from ..model.records import plain_labels
 from ..preparation.columns import Column
 from ..preparation.features import Feature, Indicator, Lookup, Number
 from ..preparation.targets import Classes
@@ -112,8 +112,8 @@ def predict_proba(X):
     """Return the probability of each of CLASSES."""
     scores = outputs(X) / $temperature
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    doubt = $doubt
-    return odds / odds.sum(axis=1, keepdims=True) * (1 - doubt) + doubt / len(CLASSES)''')
+    smoothing = $smoothing
+    return odds / odds.sum(axis=1, keepdims=True) * (1 - smoothing) + smoothing / len(CLASSES)''')
 
 _REGRESS = Template('''\
 TARGETS = $names
@@ -215,12 +215,12 @@ def _factor(factor: Factor, program: Program) -> Iterator[str]:
 def _predict(model: Model) -> str:
     target = model.result
     if isinstance(target, Classes):
-        dtype, labels = plain_labels(target.labels)
+        dtype, labels = plain_values(target.labels)
         return _CLASSIFY.substitute(
             labels=ascii(labels),
             dtype=repr(dtype),
             temperature=target.temperature,
-            doubt=target.doubt,
+            smoothing=target.smoothing,
         )
     fields = {
         name: [getattr(item, name) for item in target.items]

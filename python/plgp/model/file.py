@@ -1,16 +1,16 @@
 """The model file: versioned JSON that loads without running code."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._support.files import StrPath, atomic_file
+from .._support.serial import convert, from_json, to_json
+from . import schema
 from .front import Front
-from .records import from_json, to_json
+from .migrations import VERSION, migrate
 
 FORMAT = "plgp-model"
-VERSION = 2  # version 1 differs only in giving durations the kind "time"
 MAX_BYTES = 64 * 2**20
 
 
@@ -33,16 +33,21 @@ class Contents:
     front: Front
 
 
+def encode(contents: Contents) -> bytes:
+    """Return the text of a model file."""
+    document = schema.Document(
+        format=FORMAT,
+        version=VERSION,
+        parameters=contents.parameters,
+        named_columns=contents.named_columns,
+        front=schema.recorded(contents.front),
+    )
+    return to_json(document, allow_nan=False) + b"\n"
+
+
 def write(path: StrPath, contents: Contents) -> None:
     """Write a model file, whole or not at all."""
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "parameters": contents.parameters,
-        "named_columns": contents.named_columns,
-        "front": to_json(contents.front),
-    }
-    data = json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n"
+    data = encode(contents)
     if len(data) > MAX_BYTES:
         raise ValueError(f"the model is past the limit of {MAX_BYTES >> 20} MiB for a model file")
     with atomic_file(path) as file:
@@ -55,9 +60,14 @@ def read(path: StrPath) -> Contents:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"{path} is too large: a model file has at most {MAX_BYTES >> 20} MiB")
+    return decode(data, path)
+
+
+def decode(data: bytes, path: StrPath) -> Contents:
+    """Undo `encode`, for any version so far. Errors name the `path` that the text came from."""
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
+        document = from_json(data)
+    except ValueError as error:
         raise ValueError(f"{path} is not a plgp model, or is truncated: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a plgp model")
@@ -70,7 +80,8 @@ def read(path: StrPath) -> Contents:
     try:
         if type(version) is not int or version < 1:
             raise ValueError("it has no valid format version")
-        kinds = {"parameters": dict, "named_columns": bool, "front": Front}
-        return Contents(*(from_json(kind, document.get(key), key) for key, kind in kinds.items()))
+        migrate(document, version)
+        stored = convert(document, schema.Document)
+        return Contents(stored.parameters, stored.named_columns, stored.front.restored())
     except (ValueError, TypeError, ArithmeticError) as error:
         raise ValueError(f"the model file {path} is damaged: {error}") from None

@@ -12,7 +12,7 @@ from .._core import FEATURE_TAG
 from .._support.arrays import Floats
 from .._support.checks import check_memory
 from ..preparation.columns import Column, Table, as_table, read_columns
-from ..preparation.features import Encoder, Feature, Indicator, Lookup, Number
+from ..preparation.features import Calendar, Encoder, Feature, Indicator, Lookup, Number
 from ..preparation.inputs import Inputs
 from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
@@ -193,6 +193,8 @@ class Model:
                 return f"[{name} is {column.categories[code]!r}]"
             case Lookup():
                 return f"mean{feature.part or ''}[{name}]"
+            case Calendar():
+                return f"{feature.part}({name})"
         return name
 
     def feature_steps(self, index: int) -> list[str]:

@@ -32,10 +32,14 @@ class Inputs:
     features : tuple of Number, Indicator or Lookup
         What programs call ``x0``, ``x1``, ... Each column's first feature has the column's own
         position, and any further ones follow those.
+    whole_percentages : bool
+        Whether "45%" in a file of text is read as 45, as it was for models that were first saved
+        as version 1 or 2.
     """
 
     columns: tuple[Column, ...]
     features: tuple[Feature, ...]
+    whole_percentages: bool = False
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -106,7 +110,7 @@ def fit_inputs(
             features[at] = replace(
                 feature, table=tuple(map(float, means.astype(np.float32).astype(str)))
             )
-    return Inputs(columns, tuple(features)), prepared
+    return replace(earlier or Inputs(columns, ()), features=tuple(features)), prepared
 
 
 @np.errstate(over="ignore")

@@ -84,18 +84,18 @@ class Classes:
         The sorted labels.
     temperature : float
         Probabilities are the softmax of the outputs divided by this.
-    doubt : float
+    smoothing : float
         The share of probability that is spread evenly, since evolved scores have wild outliers.
     """
 
     name: str
     labels: NDArray[Any]
     temperature: float = 1.0
-    doubt: float = 0.0
+    smoothing: float = 0.0
 
     def __post_init__(self) -> None:
         check_number("the temperature", self.temperature, 1e-100, 1e100)
-        check_number("the doubt", self.doubt, 0, 1)
+        check_number("the smoothing", self.smoothing, 0, 1)
 
     @property
     def names(self) -> list[str]:
@@ -109,23 +109,29 @@ class Classes:
     def probabilities(self, scores: Floats) -> Floats:
         """Return the probability of each class."""
         shares = scipy.special.softmax(scores / self.temperature, axis=1)
-        return shares * (1 - self.doubt) + self.doubt / len(self.labels) if self.doubt else shares
+        return (
+            shares * (1 - self.smoothing) + self.smoothing / len(self.labels)
+            if self.smoothing
+            else shares
+        )
 
     def calibrated(self, scores: Floats, indices: Indices, weights: Floats | None) -> "Classes":
-        """Return the classes with the temperature and doubt of least log loss on those rows."""
+        """Return the classes with the temperature and smoothing of least log loss on those rows."""
         gaps = scores.max(axis=1, keepdims=True) - scores
         typical = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
         temperatures = typical * 2 ** np.arange(6, -8.5, -0.5)
-        doubts = np.geomspace(1 / (len(scores) + 2), 0.9, 16)
+        smoothings = np.geomspace(1 / (len(scores) + 2), 0.9, 16)
         losses = []
         for temperature in temperatures:
             right = scipy.special.softmax(scores / temperature, axis=1)[
                 np.arange(len(scores)), indices
             ]
-            blended = np.outer(right, 1 - doubts) + doubts / len(self.labels)
+            blended = np.outer(right, 1 - smoothings) + smoothings / len(self.labels)
             losses.append(-np.average(np.log(blended), axis=0, weights=weights))
-        row, column = divmod(int(np.argmin(losses)), len(doubts))
-        return replace(self, temperature=float(temperatures[row]), doubt=float(doubts[column]))
+        row, column = divmod(int(np.argmin(losses)), len(smoothings))
+        return replace(
+            self, temperature=float(temperatures[row]), smoothing=float(smoothings[column])
+        )
 
 
 Target = Quantities | Classes

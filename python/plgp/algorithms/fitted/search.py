@@ -5,18 +5,21 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
+from typing import get_type_hints
 
 import numpy as np
 
 from ..._support.blas import one_blas_thread
+from ..._support.serial import convert, from_json, to_json
 from ...evolution.search import Context, Scores, Search, Solution, State
 from ...program import Program
-from . import growth, saving
-from .formulas import search as formulas
+from . import growth
 from .empirical import EmpiricalSearch, Entry
-from .holdout import Holdout
+from .formulas import search as formulas
+from .formulas.fit import Sum
 from .formulas.polish import Formula, polished, variance
 from .formulas.terms import TooLargeError, tidy
+from .holdout import Holdout
 
 #: By whether the data look exact enough for a formula. Work is in estimated seconds of one core.
 _FORMULA_WORK = {False: 0.15, True: 2.5}
@@ -64,6 +67,7 @@ class FittedSearch(Search):
                 )
         self._solution = lru_cache(4)(partial(_solution, holdout))
         self._latest_round = 0.0
+        self.held: list[Solution] = []  # the models of a checkpoint from an earlier search
 
     def step(self, generation: int) -> Scores:
         """Make one round of growth, or one try at a formula."""
@@ -80,10 +84,13 @@ class FittedSearch(Search):
             else:
                 self.empirical.advance(rng)
                 self._latest_round = time.perf_counter() - started
-            chosen = self._solution(self._choice())
+            chosen = self._or_held(self._solution(self._choice()))
         evaluations, instructions = (self._counts() - before).tolist()
         fitness = np.array([chosen.fitness])
         return Scores(fitness, evaluations + 1, instructions, self._is_finished(), chosen)
+
+    def _or_held(self, solution: Solution) -> Solution:
+        return min([solution, *self.held], key=lambda one: one.validation)
 
     def _counts(self) -> np.ndarray:
         tallies = [search.tally for search in (self.empirical, self.formulas) if search]
@@ -147,12 +154,13 @@ class FittedSearch(Search):
         choice, context = self._choice(), self.context
         with _quiet_algebra():
             best = self._refitted(choice) if self.holdout.holds_out else self._solution(choice)
+        best = self._or_held(best)
         fitness = context.problem.fitness(best.program, context.workers.threads)[0]
         best = best._replace(fitness=float(fitness))
         # Of the empirical models, the best in each band of size is enough.
         bands = {int(5 * math.log(entry.size + 1)): entry for entry in self.empirical.found}
         models = [*bands.values(), *(self.formulas.found if self.formulas else ())]
-        others = [self._solution(model) for model in models if model is not choice]
+        others = [*map(self._solution, models), *self.held]
         front = [best]
         for other in sorted(others, key=lambda other: (other.program.size, other.validation)):
             rivals = [rival for rival in front if rival.program.size <= other.program.size]
@@ -177,14 +185,33 @@ class FittedSearch(Search):
             for part, names in _SAVED.items()
             if (search := getattr(self, part))
         }
-        return {"json": saving.to_bytes(parts | {"growing": self.empirical.fit.detached()})}
+        return {
+            "json": _as_bytes(parts | {"growing": self.empirical.fit.detached()}),
+            "held_programs": _as_bytes([str(one.program) for one in self.held]),
+            "held_extrapolates": np.array([one.extrapolates for one in self.held], bool),
+        }
 
     def restore(self, state: State) -> None:
         """Continue from a `state`."""
-        parts = saving.from_bytes(state["json"])
-        self.empirical.resume_from(parts.pop("growing"))
+        judged, rows = self.holdout._judged
+        validation = judged.on(*(part if part is None else part[rows] for part in judged._rows()))
+        programs = list(map(Program.parse, from_json(state["held_programs"].tobytes())))
+        scores = self.context.problem.fitness(programs), validation.fitness(programs)
+        flags = state["held_extrapolates"].tolist()
+        self.held = list(map(Solution, programs, *(one.tolist() for one in scores), flags))
+        if "json" not in state:
+            with _quiet_algebra():
+                self._begin()
+            return
+        parts = from_json(state["json"].tobytes())
+        self.empirical.resume_from(convert(parts.pop("growing"), Sum))
         for part, fields in parts.items():
-            vars(getattr(self, part)).update(fields)
+            kinds = get_type_hints(type(search := getattr(self, part)))
+            vars(search).update({name: convert(fields[name], kinds[name]) for name in fields})
+
+
+def _as_bytes(value: object) -> np.ndarray:
+    return np.frombuffer(to_json(value), np.uint8)
 
 
 @contextmanager
