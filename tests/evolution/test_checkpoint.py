@@ -173,6 +173,16 @@ def test_another_run_is_refused(tmp_path, change, cause):
     assert arguments["checkpoint"].read_bytes() == before
 
 
+def test_a_setting_that_is_newer_than_the_file_must_have_its_default(tmp_path):
+    with np.load(DATA / "checkpoint-1-plgp.npz") as stored:
+        arrays = dict(stored)
+    del arrays["settings (elitism)"]
+    np.savez(path := tmp_path / "run.npz", **arrays)
+    assert plgp.evolve(ALGORITHM, PROBLEM, 0, checkpoint=path).generations == 5
+    with pytest.raises(ValueError, match="elitism"):
+        plgp.evolve(replace(ALGORITHM, elitism=0.2), PROBLEM, 0, checkpoint=path)
+
+
 def weighted_loss(weights):
     return lambda outputs, targets: (weights * (outputs - targets) ** 2).sum(axis=2)
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import plgp
 from faulty import Faulty
+from plgp._support.version import code_digest
 from plgp.algorithms import NAMES
 from plgp.experiment.data import Data
 
@@ -28,6 +29,22 @@ def assert_same(first, second):
     for frame in "runs", "histories":
         assert_frame_equal(*(getattr(r, frame).drop(columns="seconds") for r in (first, second)))
     assert first.programs == second.programs
+
+
+def test_runs_of_other_code_are_not_reused(tmp_path, monkeypatch):
+    def reused():
+        return plgp.compare([PLGP], X, y, 1, 1, folder=tmp_path / "runs").reused
+
+    assert [reused(), reused()] == [0, 1]
+    source, core = tmp_path / "plgp" / "deep" / "module.py", tmp_path / "core.so"
+    source.parent.mkdir(parents=True)
+    monkeypatch.setattr("plgp._support.version.__file__", str(source))
+    monkeypatch.setattr("plgp._core.__file__", str(core))
+    for python, native, expected in ("a", "a", 0), ("b", "a", 0), ("b", "b", 0), ("a", "a", 1):
+        source.write_text(python)
+        core.write_text(native)
+        monkeypatch.setattr("plgp.experiment.store._CODE", code_digest())
+        assert reused() == expected
 
 
 def test_a_run_is_evolve_on_its_split():
@@ -136,7 +153,7 @@ def test_damaged_files_are_run_again(tmp_path):
     first = plgp.compare([LGP], X, y, 4, 4, folder=tmp_path)
     cut, edited, other, _ = tmp_path.iterdir()
     cut.write_bytes(cut.read_bytes()[:100])
-    edited.write_text(edited.read_text().replace('"size": ', '"size": 1'))
+    edited.write_text(edited.read_text().replace('"size":', '"size":1'))
     other.write_text("[]")
     second = plgp.compare([LGP], X, y, 4, 4, folder=tmp_path)
     assert second.reused == 1

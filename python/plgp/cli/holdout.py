@@ -22,12 +22,14 @@ def rows_to_test_on(
     if not share or len(y) < FEWEST_ROWS:
         return np.zeros(len(y), bool)
     values = y.factorize(sort=True)[0] if by_class else y.to_numpy(float)
+    groups = copy_groups(X, values, groups)
+    count = len(y) if groups is None else groups.max() + 1
     return held_out_rows(
         len(y),
-        max(share, 2 / len(y)),  # R² needs two rows
+        max(share, 2 / count),  # R² needs two rows
         np.random.default_rng(seed),
         strata=values if by_class else None,
-        groups=copy_groups(X, values, groups),
+        groups=groups,
     )
 
 

@@ -62,8 +62,7 @@ class Task(NamedTuple):
 
     def subset(self, rows: Mask) -> Self:
         """Return the task on some of its rows."""
-        fields = self._asdict().items()
-        return self._replace(**{name: v[rows] for name, v in fields if isinstance(v, np.ndarray)})
+        return self._make(item[rows] if isinstance(item, np.ndarray) else item for item in self)
 
     def pose(self, features: Singles, split_seed: int | None) -> Problem:
         """Return the problem. Given a seed and enough rows, some are held out for validation."""

@@ -12,7 +12,7 @@ import numpy as np
 from .._support.files import StrPath, atomic_file
 from ..problem import Problem
 from .identity import describe
-from .migrations import VERSION, migrate_identity, migrate_search
+from .migrations import FUNCTION, VERSION, migrate_identity, migrate_search
 from .run import Ledger
 from .search import Algorithm, Context, State
 
@@ -24,11 +24,11 @@ _BYTECODE, _SOURCE = f"functions ({sys.implementation.cache_tag})", "functions (
 
 
 def _outline(value: object) -> str:
-    """Return a setting as the file records it. Of a function, "functions" records the rest."""
+    """Return a setting as the file records it."""
     if isinstance(value, Algorithm):
         return f"{type(value).__name__}({_outlines(value)})"
     if callable(value):
-        return "a function"
+        return FUNCTION
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -77,6 +77,12 @@ class Checkpoint:
         self.identity[_BYTECODE] = _digest(describe(functions))
         self.identity[_SOURCE] = _digest(describe(functions, by_source=True))
         self._settings = _settings(algorithm)
+        # A setting that is newer than the file had its default.
+        self._defaults = {
+            f"settings ({field.name})": _outline(field.default)
+            for field in dataclasses.fields(algorithm)
+            if field.default is not dataclasses.MISSING
+        }
         self.due = 0.0
         self._unsaved: tuple[int, State] | None = None  # a count of generations, and their search
 
@@ -98,7 +104,7 @@ class Checkpoint:
         for name, expected in self.identity.items():
             if name == _SOURCE and _BYTECODE in stored:
                 continue  # a new comment changes nothing
-            if str(stored.get(name, expected)) != expected:  # a setting may be newer than the file
+            if str(stored.get(name, self._defaults.get(name, expected))) != expected:
                 raise ValueError(
                     f"the checkpoint {self.path} is of a run that differs in its {name}; "
                     "give another path, or delete it to start again"

@@ -16,6 +16,8 @@ from ..program.instructions import LARGEST
 from .search import Context, State
 
 VERSION = 2
+#: What a checkpoint has for a setting that is a function. Digests stand for its code.
+FUNCTION = "a function"
 
 #: Terms (the code of each) and their weights, as version 1 stored them.
 _Sum = dict[str, Any]
@@ -38,19 +40,19 @@ def migrate_search(stored: State, settings: dict[str, Any], context: Context) ->
 
 def migrate_identity(stored: State, settings: dict[str, Any], context: Context) -> State:
     """Return a version 1 checkpoint without the digests that depend on Python's bytecode."""
-    skipped = {"functions"}
+    stored = dict(stored)
     for name, value in settings.items():
         was_a_name = str(stored.get(key := f"settings ({name})")).startswith(("'", "None"))
         if callable(value) and not was_a_name:
-            skipped.add(key)
+            stored[key] = np.array(FUNCTION)
     if callable(context.problem.loss):
         # The digest of the data took in the loss. The best program's fitness tells of both.
         best = Program.parse(stored["ledger.program"].tobytes().decode())
         problem = context.problem
         suits = best.outputs == problem.outputs and max(best.features, default=0) < problem.features
         if suits and np.allclose(problem.fitness(best), stored["ledger.fitness"], 1e-4, 0):
-            skipped.add("data")
-    return {key: array for key, array in stored.items() if key not in skipped}
+            del stored["data"]
+    return stored
 
 
 def _held_programs(state: Any, settings: dict[str, Any], context: Context) -> dict[str, bool]:

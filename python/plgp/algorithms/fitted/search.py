@@ -194,7 +194,8 @@ class FittedSearch(Search):
     def restore(self, state: State) -> None:
         """Continue from a `state`."""
         judged, rows = self.holdout._judged
-        validation = judged.on(*(part if part is None else part[rows] for part in judged._rows()))
+        X, y, weights = judged._rows()
+        validation = judged.on(X[rows], y[rows], None if weights is None else weights[rows])
         programs = list(map(Program.parse, from_json(state["held_programs"].tobytes())))
         scores = self.context.problem.fitness(programs), validation.fitness(programs)
         flags = state["held_extrapolates"].tolist()
