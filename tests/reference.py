@@ -9,7 +9,7 @@ LARGEST = np.finfo(F).max
 
 
 def in_float64(function):
-    return lambda a: function(a.astype(np.float64)).astype(F)
+    return lambda *operands: function(*(a.astype(np.float64) for a in operands)).astype(F)
 
 
 def angle(a):
@@ -30,6 +30,7 @@ EXACT = {
     "copy": lambda a: a,
     "square": np.square,
     "inv": lambda a: np.where(a == 0, 0, 1 / a),
+    "<": lambda a, b: np.where(np.isnan(a) | np.isnan(b), F("nan"), (a < b).astype(a.dtype)),
 }
 APPROXIMATE = {
     "exp": in_float64(lambda a: np.where(a < -87, 0, np.exp(np.minimum(a, 88)))),
@@ -37,6 +38,14 @@ APPROXIMATE = {
     "sin": in_float64(lambda a: np.sin(angle(a))),
     "cos": in_float64(lambda a: np.cos(angle(a))),
     "tanh": in_float64(np.tanh),
+    "pow": in_float64(lambda a, b: np.where(a == 0, b == 0, np.where(b % 1 == 0, a, abs(a)) ** b)),
+    "atan": in_float64(np.arctan),
+    "asin": in_float64(lambda a: np.arcsin(a.clip(-1, 1))),
+    "acos": in_float64(lambda a: np.arccos(a.clip(-1, 1))),
+    "tan": in_float64(lambda a: np.tan(angle(a))),
+    "sinh": in_float64(lambda a: np.sinh(a.clip(-88, 88))),
+    "cosh": in_float64(lambda a: np.cosh(a.clip(-88, 88))),
+    "log10": in_float64(lambda a: np.where(a == 0, 0, np.log10(np.abs(a)))),
 }
 OPERATORS = EXACT | APPROXIMATE
 
@@ -45,13 +54,13 @@ def clamp(values, low, high):
     return np.where(np.isnan(values), low, np.clip(values, low, high)).astype(F)
 
 
-def run_factor(lines, X):
-    registers, zero, runs = {}, np.zeros(len(X), F), True
+def run_factor(lines, X, operators=OPERATORS):
+    registers, zero, runs = {}, np.zeros(len(X), X.dtype), True
 
     def value(name):
         if name[0] == "x":
             return X[:, int(name[1:])]
-        return registers.get(name, zero) if name[0] == "r" else np.full(len(X), F(name))
+        return registers.get(name, zero) if name[0] == "r" else np.full(len(X), name, X.dtype)
 
     for words in lines:
         if words[0] == "if":
@@ -60,9 +69,16 @@ def run_factor(lines, X):
             target, _, *rest = words
             if rest[0] not in OPERATORS:
                 rest = ["copy", *rest] if len(rest) == 1 else [rest[1], rest[0], rest[2]]
-            result = OPERATORS[rest[0]](*map(value, rest[1:]))
+            result = operators[rest[0]](*map(value, rest[1:]))
             registers[target], runs = np.where(runs, result, value(target)), True
     return value
+
+
+def split_factors(text):
+    return [
+        [re.findall(r"[^\s(),]+", line) for line in re.split("[\n;]", part) if line.strip()]
+        for part in str(text).split("---")
+    ]
 
 
 def numbers(lines, keyword):
@@ -72,10 +88,7 @@ def numbers(lines, keyword):
 @np.errstate(all="ignore")
 def run(text, X, outputs=1):
     X = np.array(X, F)
-    factors = [
-        [re.findall(r"[^\s(),]+", line) for line in re.split("[\n;]", part) if line.strip()]
-        for part in str(text).split("---")
-    ]
+    factors = split_factors(text)
     header = factors[0]
     outputs = next((int(words[1]) for words in header if words[0] == "outputs"), outputs)
     for _, name, shift, scale in (words for words in header if words[0] == "standardize"):
@@ -114,9 +127,26 @@ def random_text(rng, *, features, length, factors=1, registers=4, operators=(*EX
         name, target = rng.choice(operators), f"r{rng.integers(registers)}"
         if name == "if":
             return f"if {operand()} < {operand()}"
-        if name in "+-*/":
+        if name in "+-*/<":
             return f"{target} = {operand()} {name} {operand()}"
-        count = 2 if name in ("min", "max", "aq", "div1") else 1
+        count = 2 if name in ("min", "max", "aq", "div1", "pow") else 1
         return f"{target} = {name}({', '.join(operand() for _ in range(count))})"
 
     return "\n---\n".join("\n".join(instruction() for _ in range(length)) for _ in range(factors))
+
+
+PLAIN = {
+    **EXACT,
+    **{name: getattr(np, name) for name in (*APPROXIMATE, "sqrt")},
+    **{"/": np.divide, "div1": np.divide, "inv": np.reciprocal},
+}
+
+
+@np.errstate(all="ignore")
+def run_written(text, X, outputs):
+    """Run a program that is computed as written, and has nothing but instructions."""
+    total = np.zeros((len(X), outputs))
+    for lines in split_factors(text):
+        value = run_factor(lines, X, PLAIN)
+        total += np.stack([value(f"r{k}") for k in range(outputs)], 1)
+    return total

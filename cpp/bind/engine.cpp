@@ -1,5 +1,7 @@
 #include "bind/common.hpp"
+#include "engine/definitions.hpp"
 #include "engine/evaluate.hpp"
+#include "program/plain.hpp"
 
 namespace plgp::bind {
 namespace {
@@ -14,8 +16,10 @@ void raise_pending_signal() {
 
 Program make_program(const std::vector<FactorTuple>& given, uint32_t outputs,
                      const FixedPair& fixed, const std::vector<float>& bias,
-                     std::optional<uint32_t> transform, const std::vector<ScalingTuple>& scalings) {
+                     std::optional<uint32_t> transform, const std::vector<ScalingTuple>& scalings,
+                     const std::vector<double>& numbers) {
   Header header{outputs, fixed_of(fixed), bias};
+  header.numbers = numbers;
   if (transform) header.transform = static_cast<Op>(*transform);
   for (const auto& [feature, shift, scale] : scalings)
     header.scalings.push_back({feature, shift, scale});
@@ -58,7 +62,7 @@ py::array view_of(const Columns& columns, py::handle owner) {
 void bind_tables(py::module_& module) {
   py::list operators, levels;
   for (const Operator& op : kOperators) {
-    operators.append(py::make_tuple(op.name, op.spelling, op.arity, op.formula, op.textbook));
+    operators.append(py::make_tuple(op.name, op.spelling, op.arity, op.formula, op.plain));
   }
   for (Level level : supported_levels()) levels.append(level_name(level));
   module.attr("OPERATORS") = operators;
@@ -68,6 +72,18 @@ void bind_tables(py::module_& module) {
   module.attr("FEATURE_TAG") = Operand::kFeatureTag;
   module.attr("MAX_REGISTERS") = kMaxRegisters;
   module.attr("MAX_FEATURES") = kMaxFeatures;
+
+  module.def("define_operator",
+             [](uint32_t opcode, const CodeArray& code, const std::vector<double>& constants) {
+               define_operator(static_cast<Op>(opcode), code_of(code), constants);
+             });
+  module.def("value_and_slopes", [](uint32_t opcode, double a, double b) {
+    const auto op = static_cast<Op>(opcode);
+    if (!is_known(op)) throw py::value_error("the operator is unknown");
+    const double value = plain::value(op, a, b);
+    const plain::Slopes slopes = plain::slopes(op, a, b, value);
+    return std::tuple(value, slopes.a, slopes.b);
+  });
 }
 
 void bind_dataset(py::module_& module) {
@@ -133,6 +149,15 @@ void bind_engine(py::module_ module) {
     without_gil([&] { predict(programs, x, workers, to); });
     return outputs;
   });
+
+  module.def("predict_written",
+             [](const Program& program, const py::array& features, Workers& workers) {
+               const Matrix x = matrix_of(features);
+               Array<double> outputs({x.rows, size_t{program.outputs()}});
+               double* to = outputs.mutable_data();
+               without_gil([&] { predict_written(program, x, workers, to); });
+               return outputs;
+             });
 }
 
 }  // namespace plgp::bind

@@ -27,7 +27,6 @@ Graph::Graph(Grid grid, std::vector<Op> functions, std::vector<float> constants,
              size_t outputs)
     : functions_(std::move(functions)), constants_(std::move(constants)) {
   const auto within = [](size_t count, size_t most) { return count >= 1 && count <= most; };
-  const auto is_known = [](Op op) { return static_cast<uint32_t>(op) < kOperatorCount; };
   const auto is_finite = [](float value) { return std::isfinite(value); };
   if (!within(grid.rows, kMaxRegisters) || !within(grid.columns, kMaxRegisters) ||
       !within(outputs, kMaxRegisters) || grid.rows * grid.columns + outputs > kMaxRegisters) {

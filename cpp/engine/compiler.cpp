@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/definitions.hpp"
+
 namespace plgp {
 namespace {
 
@@ -45,6 +47,7 @@ Routine Compiler::compile_part(Code code, RegisterSet& written, const RegisterSe
 // The first `read_later` registers may be read after the code.
 void Compiler::translate(Code code, const Delivery& delivery, size_t read_later) {
   Routine& routine = *routine_;
+  routine.interpreter = &interpreter_;
   routine.steps.clear();
   routine.steps.reserve(code.size() * 2 + 2);
   routine.later_segments.clear();
@@ -128,7 +131,11 @@ const Handler* Compiler::operation(const Instruction& instruction, Step& step) {
   if (const Handler* fused = place_leaves(instruction, step)) return fused;
   const Source left = locate(instruction.a, step.a);
   const Source right = arity(instruction.op) == 2 ? locate(instruction.b, step.b) : kConstant;
-  return interpreter_.operate[static_cast<uint32_t>(instruction.op)][left][right];
+  if (is_built_in(instruction.op)) {
+    return interpreter_.operate[static_cast<uint32_t>(instruction.op)][left][right];
+  }
+  step.definition = definition_index(instruction.op);
+  return interpreter_.call[left][right];
 }
 
 // Runs the leaves that wait for this instruction. If one can share its step, returns that step's

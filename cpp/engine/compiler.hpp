@@ -14,6 +14,7 @@ namespace plgp {
 // Steps that are ready to run. They come in segments, each ended by a stop. A segment runs over
 // a whole block before the next starts, which keeps it within the branch predictor's memory.
 struct Routine {
+  const Interpreter* interpreter = nullptr;
   std::vector<Step> steps;
   std::vector<uint32_t> later_segments;  // where each segment but the first starts
   std::vector<uint32_t> distant;         // features that are unlikely to be in the CPU's cache
@@ -34,6 +35,9 @@ struct Delivery {
 // Holds buffers that are reused from call to call, so each thread needs its own.
 class Compiler {
  public:
+  Compiler() = default;
+  explicit Compiler(const Interpreter& interpreter) : interpreter_(interpreter) {}
+
   // Compiles a whole factor. `routine` is overwritten.
   void compile(Code code, const Delivery& delivery, bool remove_dead_code, Routine& routine);
 

@@ -49,6 +49,21 @@ void copy_columns(const Matrix& matrix, Block block, float* to, size_t stride, c
 
 }  // namespace
 
+void load_doubles(const Matrix& matrix, Block block, std::span<const uint32_t> chosen, float* to,
+                  size_t stride) {
+  for (uint32_t column : chosen) {
+    for (size_t row = 0; row < block.rows; ++row) {
+      const size_t at = block.first + row;
+      const double value =
+          matrix.is_double ? read<double>(matrix, at, column) : read<float>(matrix, at, column);
+      if (!std::isfinite(value)) refuse(value, at, column, "X");
+      std::memcpy(to + 2 * row, &value, sizeof value);
+    }
+    std::fill(to + 2 * block.rows, to + stride, 0.0f);
+    to += stride;
+  }
+}
+
 void Columns::load(const Matrix& matrix, Block block, const char* name) {
   if (matrix.columns > kMaxFeatures) {
     throw std::invalid_argument(std::string(name) + " is past the limit of " +

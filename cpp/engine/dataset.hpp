@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/buffer.hpp"
@@ -29,10 +30,16 @@ struct Block {
 struct Inputs {
   const float* values;
   size_t stride, count, rows;
+  const double* numbers = nullptr;  // the constants of a program that is computed as written
 };
 
 // Whole tiles, plus a cache line so that columns do not compete for the same cache sets.
 constexpr size_t column_stride(size_t rows) { return round_up(rows, kMaxTile) + 16; }
+
+// Copies the chosen columns of a block as float64, padded with zeros to whole tiles. The stride
+// counts floats. Throws on a value that is not finite.
+void load_doubles(const Matrix& matrix, Block block, std::span<const uint32_t> chosen, float* to,
+                  size_t stride);
 
 // Finite float32 columns, padded with zeros to whole tiles.
 class Columns {

@@ -1,5 +1,6 @@
 #include "engine/evaluate.hpp"
 
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -55,6 +56,25 @@ void predict(Programs programs, const Matrix& features, Workers& workers, float*
       float* to = outputs + (i * features.rows + first) * width;
       for (size_t row = 0; row < rows; ++row) {
         for (size_t k = 0; k < width; ++k) *to++ = result.values[k * result.stride + row];
+      }
+    }
+  });
+}
+
+void predict_written(const Program& program, const Matrix& features, Workers& workers,
+                     double* outputs) {
+  if (!program.is_written()) throw std::invalid_argument("the program is not computed as written");
+  constexpr size_t kBlockRows = 512;
+  const size_t width = program.outputs();
+  const double work = 16 * static_cast<double>(features.rows * (program.instructions() + 1));
+  std::vector<Machine> machines(workers.threads());
+  workers.for_each(ceil_div(features.rows, kBlockRows), work, [&](size_t item, size_t worker) {
+    const size_t first = item * kBlockRows, rows = std::min(kBlockRows, features.rows - first);
+    const Outputs result = program.run_written(features, {first, rows}, machines[worker]);
+    double* to = outputs + first * width;
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t k = 0; k < width; ++k) {
+        std::memcpy(to++, result.values + k * result.stride + 2 * row, sizeof(double));
       }
     }
   });

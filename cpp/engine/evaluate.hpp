@@ -16,4 +16,8 @@ void score(Programs programs, const Dataset& data, Workers& workers, double* fit
 // Writes finite outputs as a C array of programs x rows x outputs.
 void predict(Programs programs, const Matrix& features, Workers& workers, float* outputs);
 
+// For a program that is computed as written: rows x outputs, NaN or infinite where it is undefined.
+void predict_written(const Program& program, const Matrix& features, Workers& workers,
+                     double* outputs);
+
 }  // namespace plgp

@@ -12,16 +12,14 @@ namespace {
 constexpr size_t kSlotBudget = 64 * 1024;  // floats of registers that stay in the second cache
 constexpr size_t kCachedFeatures = 2 * 1024 * 1024;  // floats that stay in the third
 
-Frame frame_for(const Routine& routine, const Inputs& inputs, const Outputs& outputs) {
-  if (routine.features > inputs.count) {
-    throw std::invalid_argument("a program reads feature x" + std::to_string(routine.features - 1) +
-                                ", but X has only " + std::to_string(inputs.count) + " columns");
-  }
-  return {
-      inputs.values, inputs.stride, outputs.values, outputs.stride, nullptr, 0, inputs.rows, 0, 0};
-}
-
 }  // namespace
+
+void check_features(size_t needed, size_t given) {
+  if (needed > given) {
+    throw std::invalid_argument("a program reads feature x" + std::to_string(needed - 1) +
+                                ", but X has only " + std::to_string(given) + " columns");
+  }
+}
 
 void Fixed::check(size_t factors) const {
   if (!*this) return;
@@ -33,6 +31,15 @@ void Fixed::check(size_t factors) const {
       static_cast<double>(limit) * static_cast<double>(factors) > FLT_MAX / 2) {
     throw std::invalid_argument("fixed overflows: factors * LIMIT / STEP must be under 2**31");
   }
+}
+
+Frame Machine::frame_for(const Routine& routine, const Inputs& inputs, const Outputs& outputs) {
+  check_features(routine.features, inputs.count);
+  Frame frame{
+      inputs.values, inputs.stride, outputs.values, outputs.stride, nullptr, 0, inputs.rows, 0, 0};
+  frame.scratch = scratch_.reserve(kScratchSlots * kMaxTile);
+  frame.numbers = inputs.numbers;
+  return frame;
 }
 
 Outputs Machine::outputs(size_t count, size_t rows, Fixed fixed, size_t bank) {
@@ -49,8 +56,8 @@ void Machine::run(const Routine& routine, const Inputs& inputs, const Outputs& o
     frame.distant = routine.distant.data();
     frame.distant_count =
         inputs.count * inputs.stride > kCachedFeatures ? routine.distant.size() : 0;
-    frame.slots = slots_.reserve(routine.slots * interpreter_.tile);
-    return interpreter_.run(routine.steps.data(), frame);
+    frame.slots = slots_.reserve(routine.slots * routine.interpreter->tile);
+    return routine.interpreter->run(routine.steps.data(), frame);
   }
   const size_t pass = round_up(kSlotBudget / routine.slots + 1, kMaxTile);
   frame.slots = slots_.reserve(routine.slots * pass);
@@ -72,8 +79,9 @@ void Machine::run_on(float* slots, const Routine& routine, const Inputs& inputs,
 }
 
 void Machine::run_segments(const Routine& routine, const Frame& frame) const {
-  interpreter_.run(routine.steps.data(), frame);
-  for (uint32_t start : routine.later_segments) interpreter_.run(&routine.steps[start], frame);
+  routine.interpreter->run(routine.steps.data(), frame);
+  for (uint32_t start : routine.later_segments)
+    routine.interpreter->run(&routine.steps[start], frame);
 }
 
 void fill(const Outputs& outputs, size_t rows, std::span<const float> values) {

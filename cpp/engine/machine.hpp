@@ -31,11 +31,14 @@ class Machine {
   void run_on(float* slots, const Routine& routine, const Inputs& inputs, const Outputs& outputs);
 
  private:
+  Frame frame_for(const Routine& routine, const Inputs& inputs, const Outputs& outputs);
   void run_segments(const Routine& routine, const Frame& frame) const;
 
-  const Interpreter& interpreter_ = kernel<Interpreter>();
-  Buffer slots_, banks_[2];
+  Buffer slots_, scratch_, banks_[2];
 };
+
+// Throws if a program needs more features than there are.
+void check_features(size_t needed, size_t given);
 
 inline Outputs column_of(const Outputs& outputs, size_t index) {
   return {outputs.values + index * outputs.stride, outputs.stride, 1, outputs.step};

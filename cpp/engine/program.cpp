@@ -1,6 +1,7 @@
 #include "engine/program.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -16,15 +17,37 @@ std::vector<Factor> factors_of(const Population& population, size_t index) {
   return factors;
 }
 
-void check(const Header& header, std::span<const Factor> factors) {
-  const auto require = [](bool condition, const char* message) {
-    if (!condition) throw std::invalid_argument(message);
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+void check_written(const Header& header, std::span<const Factor> factors) {
+  const auto check_position = [&](float position) {
+    require(
+        position >= 0 && static_cast<double>(position) < static_cast<double>(header.numbers.size()),
+        "a constant is not among the program's numbers");
   };
+  const char* unfit = "a program as written has no clip, fixed, standardize or defined operator";
+  require(!header.fixed && header.scalings.empty(), unfit);
+  for (float bias : header.bias) check_position(bias);
+  for (const Factor& factor : factors) {
+    require(!factor.clip, unfit);
+    for (float weight : factor.weights) check_position(weight);
+    for (const Instruction& instruction : factor.code) {
+      require(is_built_in(instruction.op), unfit);
+      for (Operand operand : instruction.operands()) {
+        if (operand.is_constant()) check_position(operand.value());
+      }
+    }
+  }
+}
+
+void check(const Header& header, std::span<const Factor> factors) {
+  if (!header.numbers.empty()) check_written(header, factors);
   require(header.outputs >= 1 && header.outputs <= kMaxRegisters, "outputs must be 1 to 65536");
   require(header.bias.empty() || header.bias.size() == header.outputs,
           "bias needs one number per output");
-  require(!header.transform || (static_cast<uint32_t>(*header.transform) < kOperatorCount &&
-                                arity(*header.transform) == 1),
+  require(!header.transform || (is_built_in(*header.transform) && arity(*header.transform) == 1),
           "transform must be an operator of one argument");
   require(!header.fixed || (header.bias.empty() && !header.transform),
           "fixed cannot be combined with bias or transform");
@@ -52,8 +75,8 @@ std::vector<uint32_t> find_contenders(std::span<const Factor> factors, uint32_t 
   return contenders;
 }
 
-// Gives each feature that a program reads a column among the scaled ones.
-class ScaledColumns {
+// Gives each feature that a program reads a column among the copies, which are scaled or float64.
+class CopiedColumns {
  public:
   std::vector<Instruction> redirect(Code code) {
     std::vector<Instruction> redirected(code.begin(), code.end());
@@ -85,6 +108,7 @@ class ScaledColumns {
     return code;
   }
 
+  const std::vector<uint32_t>& features() const { return features_; }
   uint32_t count() const { return static_cast<uint32_t>(features_.size()); }
 
  private:
@@ -95,9 +119,11 @@ class ScaledColumns {
 }  // namespace
 
 Program::Program(const Header& header, std::span<const Factor> factors, bool remove_dead_code,
-                 Compiler& compiler)
+                 Compiler& float_compiler)
     : header_(header) {
   check(header, factors);
+  std::optional<Compiler> written;
+  Compiler& compiler = is_written() ? written.emplace(written_interpreter()) : float_compiler;
   assigns_outputs_ =
       factors.size() == 1 && !header.fixed && header.bias.empty() && factors[0].weights.empty();
   const Emit emit = header.fixed ? kAddFixed : assigns_outputs_ ? kAssign : kAdd;
@@ -107,7 +133,7 @@ Program::Program(const Header& header, std::span<const Factor> factors, bool rem
     columns.assign(header.outputs, kUnwanted);
     for (uint32_t i = 0; i < contenders_.size(); ++i) columns[contenders_[i]] = i;
   }
-  ScaledColumns scaled;
+  CopiedColumns copies;
   factors_.reserve(factors.size());
   for (const Factor& factor : factors) {
     const Delivery delivery = factor.weights.empty()
@@ -116,15 +142,15 @@ Program::Program(const Header& header, std::span<const Factor> factors, bool rem
     Routine routine = compiler.compile(factor.code, delivery, remove_dead_code);
     features_ = std::max(features_, routine.features);
     instructions_ += routine.instructions;
-    if (!header.scalings.empty()) {
+    if (!header.scalings.empty() || is_written()) {
       routine =
-          compiler.compile(scaled.redirect(LiveCode()(factor.code, delivery.outputs)), delivery);
+          compiler.compile(copies.redirect(LiveCode()(factor.code, delivery.outputs)), delivery);
     }
     if (routine.emits || !remove_dead_code) factors_.push_back(std::move(routine));
   }
-  if (scaled.count() > 0) {
-    scaled_features_ = scaled.count();
-    scaling_ = compiler.compile(scaled.code(header.scalings), {scaled_features_, kAssign});
+  copied_ = copies.features();
+  if (copies.count() > 0 && !is_written()) {
+    scaling_ = compiler.compile(copies.code(header.scalings), {copies.count(), kAssign});
   }
   if (header.transform) {
     std::vector<Instruction> code;
@@ -140,21 +166,64 @@ Program::Program(const Header& header, const Population& population, size_t inde
     : Program(header, factors_of(population, index), remove_dead_code, compiler) {}
 
 Outputs Program::run(const Inputs& given, Machine& machine) const {
-  const auto as_inputs = [&](const Outputs& columns) {
-    return Inputs{columns.values, columns.stride, columns.count, given.rows};
-  };
+  if (is_written()) return run_and_round(given, machine);
   Inputs inputs = given;
   if (scaling_) {
-    const Outputs scaled = machine.outputs(scaled_features_, given.rows, {}, 1);
+    const Outputs scaled = machine.outputs(copied_.size(), given.rows, {}, 1);
     machine.run(*scaling_, given, scaled);
-    inputs = as_inputs(scaled);
+    inputs = {scaled.values, scaled.stride, scaled.count, given.rows};
   }
   const size_t count = header_.only_contenders ? contenders_.size() : header_.outputs;
   Outputs outputs = machine.outputs(count, inputs.rows, header_.fixed);
   if (header_.only_contenders) outputs.classes = contenders_.data();
   if (!assigns_outputs_) fill(outputs, inputs.rows, header_.bias);
+  add_factors(inputs, outputs, machine);
+  return outputs;
+}
+
+Outputs Program::run_written(const Matrix& features, Block block, Machine& machine) const {
+  check_features(features_, features.columns);
+  const size_t floats = 2 * block.rows;
+  const Outputs copies = machine.outputs(copied_.size(), floats, {}, 1);
+  load_doubles(features, block, copied_, copies.values, copies.stride);
+  const Outputs outputs = machine.outputs(header_.outputs, floats);
+  for (size_t k = 0; k < outputs.count; ++k) {
+    const double bias =
+        header_.numbers[header_.bias.empty() ? 0 : static_cast<size_t>(header_.bias[k])];
+    for (size_t i = 0; i < outputs.stride; i += 2) {
+      std::memcpy(outputs.values + k * outputs.stride + i, &bias, sizeof bias);
+    }
+  }
+  add_factors({copies.values, copies.stride, copies.count, floats, header_.numbers.data()}, outputs,
+              machine);
+  return outputs;
+}
+
+void Program::add_factors(const Inputs& inputs, const Outputs& outputs, Machine& machine) const {
   for (const Routine& factor : factors_) machine.run(factor, inputs, outputs, header_.fixed);
-  if (transform_) machine.run(*transform_, as_inputs(outputs), outputs);
+  if (!transform_) return;
+  const Inputs sums{outputs.values, outputs.stride, outputs.count, inputs.rows, inputs.numbers};
+  machine.run(*transform_, sums, outputs);
+}
+
+// Lets a program that is computed as written be scored like any other.
+Outputs Program::run_and_round(const Inputs& inputs, Machine& machine) const {
+  const Matrix features{reinterpret_cast<const char*>(inputs.values),
+                        inputs.rows,
+                        inputs.count,
+                        sizeof(float),
+                        static_cast<ptrdiff_t>(inputs.stride * sizeof(float)),
+                        false};
+  const Outputs outputs = run_written(features, {0, inputs.rows}, machine);
+  for (size_t k = 0; k < outputs.count; ++k) {
+    float* column = outputs.values + k * outputs.stride;
+    for (size_t row = 0; row < inputs.rows; ++row) {
+      double value;
+      std::memcpy(&value, column + 2 * row, sizeof value);
+      column[row] = static_cast<float>(value);
+    }
+    std::fill(column + inputs.rows, column + round_up(inputs.rows, kMaxTile), 0.0f);
+  }
   return outputs;
 }
 

@@ -17,9 +17,15 @@ using Handler = void (*)();  // the real signature depends on the level
 
 struct Step {
   Handler handler;
-  uint32_t a, b;    // a register slot, a feature, or the bits of a constant
-  uint32_t target;  // a register slot or an output
+  uint32_t a, b;            // a register slot, a feature, or the bits of a constant
+  uint32_t target;          // a register slot or an output
+  uint32_t definition = 0;  // for a call, an index into defined_steps
 };
+
+// The steps of each operator that was defined at run time. They work in the frame's scratch.
+inline constexpr uint32_t kMaxDefinitions = 4096, kDefinitionSlots = 34;
+inline constexpr size_t kScratchSlots = 2 + kDefinitionSlots;
+extern const Step* defined_steps[kMaxDefinitions];
 
 enum Source { kAccumulator, kSlot, kFeature, kConstant, kSourceCount };
 
@@ -44,6 +50,8 @@ struct Frame {
   float limit, scale;                 // fixed point is round(clamp(value, limit) * scale)
   const uint32_t* distant = nullptr;  // features to fetch a tile ahead
   size_t distant_count = 0;
+  float* scratch = nullptr;         // kScratchSlots tiles
+  const double* numbers = nullptr;  // of a program that is computed as written
 };
 
 struct Interpreter {
@@ -51,6 +59,7 @@ struct Interpreter {
   // The last index tells whether to store the result. For `if`, it tells whether to AND the result
   // with the condition so far.
   Handler operate[kOperatorCount][kSourceCount][kSourceCount][2];
+  Handler call[kSourceCount][kSourceCount][2];  // the same, for an operator defined at run time
   // Joins the accumulator and a leaf: [operator][whether the leaf is on the left][its operator].
   Handler fuse[kArithmeticCount][2][kArithmeticCount][kLeafCount][2];
   Handler keep_if_false[kSourceCount][2];  // accumulator = condition ? accumulator : a
@@ -59,5 +68,9 @@ struct Interpreter {
   Handler stop;
   void (*run)(const Step* steps, const Frame& frame);
 };
+
+// The same handlers in float64, without guards. Each value takes the place of two floats, so rows
+// and strides are doubled. It has no clips, fixed point or calls.
+const Interpreter& written_interpreter();
 
 }  // namespace plgp

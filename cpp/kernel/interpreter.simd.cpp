@@ -1,32 +1,14 @@
-#include "kernel/interpreter.hpp"
-
-#include <utility>
-
+// The interpreter of float32 programs.
 #include "kernel/functions.hpp"
+#include "kernel/handlers.hpp"
 
 namespace plgp {
 namespace {
 
-constexpr size_t kTile = 8 * kWidth;
-
-// Each handler ends by jumping to the next. Both calling conventions pass eight vectors in
-// registers, which is what keeps the accumulator out of memory.
-#define PLGP_STATE                                                                          \
-  const Step *step, const float *features, size_t stride, float *slots, float *outputs,     \
-      const Frame *frame, Floats v0, Floats v1, Floats v2, Floats v3, Floats v4, Floats v5, \
-      Floats v6, Floats v7
-#define PLGP_NEXT                                                                                 \
-  return reinterpret_cast<Signature>(step[1].handler)(step + 1, features, stride, slots, outputs, \
-                                                      frame, v0, v1, v2, v3, v4, v5, v6, v7)
-#define PLGP_EACH(f) f(v0, 0), f(v1, 1), f(v2, 2), f(v3, 3), f(v4, 4), f(v5, 5), f(v6, 6), f(v7, 7)
-#define PLGP_LAMBDA __attribute__((always_inline))
-
-using Signature = void (*)(PLGP_STATE);
-
 template <Op>
 struct Formula;
 
-#define PLGP_OPERATOR(name, spelling, arity, formula, textbook)                         \
+#define PLGP_OPERATOR(name, spelling, arity, formula, ...)                              \
   template <>                                                                           \
   struct Formula<Op::name> {                                                            \
     static PLGP_INLINE auto of(Floats a, [[maybe_unused]] Floats b) { return formula; } \
@@ -34,169 +16,31 @@ struct Formula;
 #include "program/operators.def"
 #undef PLGP_OPERATOR
 
-PLGP_INLINE float as_float(const uint32_t& bits) { return load<float>(&bits); }
-
-template <Source source>
-PLGP_INLINE auto reader(const uint32_t& operand, const float* features, size_t stride,
-                        const float* slots) {
-  if constexpr (source == kAccumulator)
-    return [](Floats v, size_t) PLGP_LAMBDA { return v; };
-  else if constexpr (source == kConstant)
-    return [c = as_float(operand)](Floats, size_t) PLGP_LAMBDA { return splat(c); };
-  else
-    return [p = source == kSlot ? slots + operand * kTile : features + operand * stride](
-               Floats, size_t i) PLGP_LAMBDA { return load(p + i * kWidth); };
+// The operators from `pow` on are long and rarely used. Inlining them would double the build time.
+template <Op op>
+PLGP_NOINLINE Floats call_formula(Floats a, Floats b) {
+  return Formula<op>::of(a, b);
 }
-#define PLGP_STORE_RESULT                                                            \
-  if constexpr (stored) {                                                            \
-    float* slot = slots + step->target * kTile;                                      \
-    auto put = [&](Floats v, size_t i) PLGP_LAMBDA { store(slot + i * kWidth, v); }; \
-    PLGP_EACH(put);                                                                  \
+
+struct Guarded {
+  static PLGP_INLINE float constant(const uint32_t& operand, const Frame*) {
+    return as_float(operand);
   }
 
-template <Op op, Source left, Source right, bool stored>
-void operate(PLGP_STATE) {
-  auto a = reader<left>(step->a, features, stride, slots);
-  auto b = reader<right>(step->b, features, stride, slots);
-  if constexpr (op == Op::if_less) {
-    auto test = [&](Floats v, size_t i) PLGP_LAMBDA {
-      float* condition = slots + kConditionSlot * kTile + i * kWidth;
-      const Ints holds = Formula<op>::of(a(v, i), b(v, i));
-      store(condition, stored ? holds & load<Ints>(condition) : holds);
-    };
-    PLGP_EACH(test);
-  } else {
-    auto apply = [&](Floats& v, size_t i) PLGP_LAMBDA { v = Formula<op>::of(a(v, i), b(v, i)); };
-    apply(v0, 0), apply(v1, 1), apply(v2, 2), apply(v3, 3);
-#if defined(__AVX2__) && !defined(__AVX512F__)
-    // Sixteen registers cannot hold their work on all eight vectors at once.
-    if constexpr (op == Op::sin || op == Op::cos) {
-      asm volatile(""
-                   : "+x"(v0), "+x"(v1), "+x"(v2), "+x"(v3), "+x"(v4), "+x"(v5), "+x"(v6),
-                     "+x"(v7));
-    }
-#endif
-    apply(v4, 4), apply(v5, 5), apply(v6, 6), apply(v7, 7);
-    PLGP_STORE_RESULT
+  template <Op op>
+  static PLGP_INLINE auto of(Floats a, Floats b) {
+    if constexpr (op >= Op::pow)
+      return call_formula<op>(a, b);
+    else
+      return Formula<op>::of(a, b);
   }
-  PLGP_NEXT;
-}
-
-template <Op op, bool leaf_is_left, Op leaf_op, Leaf leaf, bool stored>
-void fuse(PLGP_STATE) {
-  auto a =
-      reader<leaf == kConstantFeature ? kConstant : kFeature>(step->a, features, stride, slots);
-  auto b =
-      reader<leaf == kFeatureConstant ? kConstant : kFeature>(step->b, features, stride, slots);
-  auto apply = [&](Floats& v, size_t i) PLGP_LAMBDA {
-    const Floats value = Formula<leaf_op>::of(a(v, i), b(v, i));
-    v = leaf_is_left ? Formula<op>::of(value, v) : Formula<op>::of(v, value);
-  };
-  PLGP_EACH(apply);
-  PLGP_STORE_RESULT
-  PLGP_NEXT;
-}
-
-template <Source source, bool stored>
-void keep_if_false(PLGP_STATE) {
-  auto old = reader<source>(step->a, features, stride, slots);
-  auto choose = [&](Floats& v, size_t i) PLGP_LAMBDA {
-    v = where(load<Ints>(slots + kConditionSlot * kTile + i * kWidth) < 0, v, old(v, i));
-  };
-  PLGP_EACH(choose);
-  PLGP_STORE_RESULT
-  PLGP_NEXT;
-}
-
-void clip(PLGP_STATE) {
-  const float low = as_float(step->a), high = as_float(step->b);
-  auto apply = [&](Floats& v, size_t) PLGP_LAMBDA { v = clamp(v, low, high); };
-  PLGP_EACH(apply);
-  PLGP_NEXT;
-}
-
-template <Emit how, bool last>
-void emit(PLGP_STATE) {
-  float* output = outputs + step->target * frame->output_stride;
-  const float weight = as_float(step->a), limit = frame->limit, scale = frame->scale;
-  auto put = [&](Floats v, size_t i) PLGP_LAMBDA {
-    float* to = output + i * kWidth;
-    if (how == kAssign) store(to, v);
-    if (how == kAdd) store(to, load(to) + v);
-    if (how == kAddWeighted) store(to, load(to) + weight * v);
-    if (how == kAssignFixed || how == kAddFixed) {
-      const auto steps = (Words)round_to_ints(clamp(v, -limit, limit) * scale);
-      store(to, how == kAddFixed ? load<Words>(to) + steps : steps);
-    }
-  };
-  PLGP_EACH(put);
-  if (!last) PLGP_NEXT;
-}
-
-void stop(const Step*, const float*, size_t, float*, float*, const Frame*, Floats, Floats, Floats,
-          Floats, Floats, Floats, Floats, Floats) {}
-
-void run(const Step* steps, const Frame& frame) {
-  const auto first = reinterpret_cast<Signature>(steps->handler);
-  const Floats none{};
-  float* slots = frame.slots;
-  for (size_t row = 0; row < frame.rows; row += kTile, slots += frame.slots_per_tile * kTile) {
-    for (size_t i = 0; i < frame.distant_count; ++i) {
-      const float* ahead =
-          frame.features + frame.distant[i] * frame.feature_stride + row + kMaxTile;
-      for (size_t j = 0; j < kTile; j += kLanes) __builtin_prefetch(ahead + j);
-    }
-    first(steps, frame.features + row, frame.feature_stride, slots, frame.outputs + row, &frame,
-          none, none, none, none, none, none, none, none);
-  }
-#if defined(__AVX__)
-  _mm256_zeroupper();  // g++ leaves it out here, and the caller's SSE code would then stall
-#endif
-}
-
-Handler erased(Signature handler) { return reinterpret_cast<Handler>(handler); }
-
-// `index` counts through Interpreter::operate.
-template <size_t index>
-constexpr Signature operation() {
-  constexpr auto op = static_cast<Op>(index / 32);
-  constexpr auto left = static_cast<Source>(index / 8 % 4);
-  constexpr auto right = arity(op) == 1 ? kConstant : static_cast<Source>(index / 2 % 4);
-  return operate<op, left, right, index % 2 == 1>;
-}
-
-template <size_t... index>
-Interpreter assemble(std::index_sequence<index...>) {
-  static constexpr Signature operations[] = {operation<index>()...};
-  Interpreter table{};
-  table.tile = kTile;
-  for (size_t i = 0; i < sizeof...(index); ++i) {
-    table.operate[i / 32][i / 8 % 4][i / 2 % 4][i % 2] = erased(operations[i]);
-  }
-  [&]<size_t... i>(std::index_sequence<i...>) {
-    ((table.fuse[i / 48][i / 24 % 2][i / 6 % 4][i / 2 % 3][i % 2] =
-          erased(fuse<Op{i / 48}, i / 24 % 2, Op{i / 6 % 4}, Leaf(i / 2 % 3), i % 2>)),
-     ...);
-  }(std::make_index_sequence<sizeof table.fuse / sizeof(Handler)>());
-  table.keep_if_false[kSlot][false] = erased(keep_if_false<kSlot, false>);
-  table.keep_if_false[kSlot][true] = erased(keep_if_false<kSlot, true>);
-  table.keep_if_false[kConstant][false] = erased(keep_if_false<kConstant, false>);
-  table.keep_if_false[kConstant][true] = erased(keep_if_false<kConstant, true>);
-  table.clip = erased(clip);
-  [&]<int... how>(std::integer_sequence<int, how...>) {
-    ((table.emit[how][false] = erased(emit<Emit{how}, false>)), ...);
-    ((table.emit[how][true] = erased(emit<Emit{how}, true>)), ...);
-  }(std::make_integer_sequence<int, kEmitCount>());
-  table.stop = erased(stop);
-  table.run = run;
-  return table;
-}
+};
 
 }  // namespace
 
 template <>
 const Interpreter& kernel_for<Interpreter, kLevel>() {
-  static const Interpreter table = assemble(std::make_index_sequence<kOperatorCount * 32>());
+  static const Interpreter table = assemble<Guarded>();
   return table;
 }
 

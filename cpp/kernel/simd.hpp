@@ -16,6 +16,7 @@
 #include "kernel/level.hpp"
 
 #define PLGP_INLINE inline __attribute__((always_inline))
+#define PLGP_NOINLINE __attribute__((noinline))
 
 namespace plgp {
 namespace {
@@ -75,7 +76,7 @@ PLGP_INLINE Ints round_to_ints(Floats x) { return vcvtnq_s32_f32(x); }
 
 #if defined(__x86_64__) && !defined(__FMA__)
 // Not inlined: it is long, and the build would take a minute more.
-[[maybe_unused]] __attribute__((noinline)) Floats emulated_fma(Floats a, Floats b, Floats c) {
+[[maybe_unused]] PLGP_NOINLINE Floats emulated_fma(Floats a, Floats b, Floats c) {
   // The product is exact in float64. Rounding the sum to odd there makes the last rounding right.
   const auto lower_half = [](Floats x, Floats y, Floats z) {
     const __m128d product = _mm_cvtps_pd(x) * _mm_cvtps_pd(y), addend = _mm_cvtps_pd(z);

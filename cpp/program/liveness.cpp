@@ -10,7 +10,7 @@ namespace plgp {
 namespace {
 
 void check_operator(Op op) {
-  if (static_cast<uint32_t>(op) >= kOperatorCount) {
+  if (!is_known(op)) {
     throw std::invalid_argument("an instruction has an unknown operator");
   }
 }

@@ -15,12 +15,12 @@ struct Operator {
   const char* spelling;
   int arity;
   const char* formula;
-  const char* textbook;
+  const char* plain;
 };
 
 inline constexpr Operator kOperators[] = {
-#define PLGP_OPERATOR(name, spelling, arity, formula, textbook) \
-  {#name, spelling, arity, #formula, textbook},
+#define PLGP_OPERATOR(name, spelling, arity, formula, plain, ...) \
+  {#name, spelling, arity, #formula, #plain},
 #include "program/operators.def"
 #undef PLGP_OPERATOR
 };
@@ -31,6 +31,15 @@ inline constexpr uint32_t kOperatorCount = sizeof(kOperators) / sizeof(Operator)
 inline constexpr uint32_t kArithmeticCount = static_cast<uint32_t>(Op::div) + 1;
 
 constexpr bool is_arithmetic(Op op) { return static_cast<uint32_t>(op) < kArithmeticCount; }
-constexpr int arity(Op op) { return kOperators[static_cast<uint32_t>(op)].arity; }
+
+// An operator that is defined at run time has an opcode past the table's, odd if it is binary.
+constexpr bool is_built_in(Op op) { return static_cast<uint32_t>(op) < kOperatorCount; }
+bool is_defined(Op op);
+inline bool is_known(Op op) { return is_built_in(op) || is_defined(op); }
+
+constexpr int arity(Op op) {
+  const auto opcode = static_cast<uint32_t>(op);
+  return is_built_in(op) ? kOperators[opcode].arity : static_cast<int>(opcode % 2) + 1;
+}
 
 }  // namespace plgp

@@ -40,8 +40,7 @@ Alphabet::Alphabet(std::vector<Op> operators, uint32_t registers, uint32_t featu
       features_(features),
       lowest_constant_(lowest_constant),
       highest_constant_(highest_constant) {
-  const auto unknown = [](Op op) { return static_cast<uint32_t>(op) >= kOperatorCount; };
-  if (operators_.empty() || std::any_of(operators_.begin(), operators_.end(), unknown) ||
+  if (operators_.empty() || !std::all_of(operators_.begin(), operators_.end(), is_known) ||
       registers < 1 || registers > kMaxRegisters || features < 1 || features > kMaxFeatures ||
       !std::isfinite(lowest_constant) || !std::isfinite(highest_constant)) {
     throw std::invalid_argument("operators, registers, features or constants are out of range");

@@ -74,7 +74,19 @@ def test_the_reference_covers_every_operator():
 
 @pytest.mark.parametrize(
     ("name", "ulps", "floor"),
-    [("exp", 2, 0), ("log", 3, 0), ("tanh", 3, 0), ("sin", 3, 2e-9), ("cos", 3, 2e-9)],
+    [
+        ("exp", 2, 0),
+        ("log", 3, 0),
+        ("tanh", 3, 0),
+        ("sin", 3, 2e-9),
+        ("cos", 3, 2e-9),
+        ("atan", 2, 0),
+        ("asin", 4, 0),
+        ("acos", 3, 0),
+        ("sinh", 3, 0),
+        ("cosh", 2, 0),
+        ("log10", 4, 0),
+    ],
 )
 def test_error_of_functions(name, ulps, floor):
     rng = np.random.default_rng(0)
@@ -86,6 +98,31 @@ def test_error_of_functions(name, ulps, floor):
         expected = reference.APPROXIMATE[name](x)
     error = np.abs(Program.parse(f"r0 = {name}(x0)")(x[:, None])[:, 0] - expected)
     assert (error <= np.maximum(ulps * np.spacing(np.abs(expected)), floor)).all()
+
+
+def test_error_of_tan():
+    x = np.random.default_rng(0).uniform(-1, 1, (100_000, 3)) * [2, 90, 2**20]
+    x = x.astype(np.float32).ravel()
+    expected = reference.APPROXIMATE["tan"](x)
+    error = np.abs(Program.parse("r0 = tan(x0)")(x[:, None])[:, 0] - expected)
+    assert (error <= np.maximum(6 * np.spacing(np.abs(expected)), 4e-9 * (1 + expected**2))).all()
+
+
+@np.errstate(all="ignore")
+def test_error_of_pow():
+    rng = np.random.default_rng(0)
+    anywhere = rng.integers(0, 0x7F800000, 100_000, np.uint32).view(np.float32)
+    a = np.concatenate([anywhere, rng.uniform(0, 3, 200_000)]) * rng.choice([-1, 1], 300_000)
+    b = rng.normal(size=len(a)) * rng.choice([1, 4, 100], len(a))
+    b[::3] = b[::3].round()
+    special = list(product([0, 1, -1, 2, -2, 0.5, 1e-45, 3e38], [0, 1, -1, 3, 0.5, 3e38, -3e38]))
+    X = np.concatenate([np.column_stack([a, b]), special]).astype(np.float32)
+    expected = reference.clamp(
+        reference.APPROXIMATE["pow"](*X.T), -reference.LARGEST, reference.LARGEST
+    )
+    error = np.abs(Program.parse("r0 = pow(x0, x1)")(X)[:, 0] - expected.astype(float))
+    ulp = np.spacing(np.abs(expected) / 2).astype(float) * 2
+    assert (error <= (2 + 2 * np.minimum(np.abs(X[:, 1]), 1e3)) * ulp).all()
 
 
 @pytest.mark.parametrize("operator", [op for op in plgp.OPERATORS if op.spelling != "if"], ids=str)

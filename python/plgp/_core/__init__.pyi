@@ -58,6 +58,7 @@ class Program:
         bias: Sequence[float],
         transform: int | None,
         scalings: Sequence[tuple[int, float, float]],
+        numbers: Sequence[float],
         /,
     ) -> None: ...
     @property
@@ -68,6 +69,13 @@ class Program:
 def compile_population(
     code: NDArray[np.uint32], outputs: int, fixed: _Pair | None, remove_dead_code: bool, /
 ) -> list[Program]: ...
+def define_operator(
+    opcode: int, code: NDArray[np.uint32], constants: Sequence[float], /
+) -> None: ...
+def value_and_slopes(opcode: int, a: float, b: float, /) -> tuple[float, float, float]: ...
+def predict_written(
+    program: Program, features: NDArray[Any], workers: Workers, /
+) -> NDArray[np.float64]: ...
 def live_code(code: NDArray[np.uint32], outputs: int, /) -> NDArray[np.uint32]: ...
 def score(
     programs: tuple[Program, ...], data: Dataset, workers: Workers, /

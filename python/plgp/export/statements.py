@@ -8,11 +8,14 @@ import numpy as np
 
 from ..model import Model
 from ..program import Factor, Program
-from ..program.instructions import Instruction, Operand, decode
+from ..program.instructions import Instruction, Operand
 from ..program.operators import IF, OPERATORS, SPELLED, Operator
 
 #: The functions that an operator's formula may call.
-FUNCTIONS = ("abs", "cos", "exp", "log", "sin", "sqrt", "tanh", "where")
+FUNCTIONS = (
+    *("abs", "acos", "asin", "atan", "cos", "cosh", "exp", "floor", "log", "log10", "pow"),
+    *("sin", "sinh", "sqrt", "tan", "tanh", "where"),
+)
 
 
 class Assignment(NamedTuple):
@@ -34,16 +37,18 @@ def exported_model(source: Any) -> Model:
     """Return the model of an estimator or program, without the code that has no effect."""
     model = Model.of(source) if isinstance(source, Program) else source
     model = model if isinstance(model, Model) else model.model_
-    program = model.program
+    program = model.program.expanded()
     factors = [f for f in program.factors if f.weights is None or any(f.weights)]
-    program = replace(program, factors=factors or [Factor(np.empty((0, 4), np.uint32))])
+    program = replace(
+        program, factors=factors or [replace(program.factors[0], weights=None, clip=None).live(0)]
+    )
     return replace(model, program=program.live())
 
 
 def assignments(factor: Factor) -> Iterator[Assignment]:
     """Yield a factor's assignments, each with the run of ``if`` before it."""
     conditions: list[Instruction] = []
-    for instruction in decode(factor.code):
+    for instruction in factor.instructions():
         if instruction.operator == IF:
             conditions.append(instruction)
         else:
@@ -68,7 +73,7 @@ def results(factor: Factor, outputs: int) -> list[int]:
 def registers(factor: Factor, outputs: int) -> list[int]:
     """Return every register that a factor writes, reads or delivers."""
     found = set(results(factor, outputs))
-    for operator, target, operands in decode(factor.code):
+    for operator, target, operands in factor.instructions():
         found |= {operand.number for operand in operands if operand.kind == "register"}
         found |= set() if operator == IF else {target}
     return sorted(found)

@@ -16,7 +16,14 @@ sympy = require("sympy", "sympy")
 #: A SymPy expression.
 Expr = Any
 _A, _B, _THEN, _OTHERWISE = sympy.symbols("a b then otherwise", cls=sympy.Dummy)
-_NAMES = {"a": _A, "b": _B, "abs": sympy.Abs, "where": sympy.Function("where")}
+_NAMES = {
+    "a": _A,
+    "b": _B,
+    "abs": sympy.Abs,
+    "pow": sympy.Pow,
+    "log10": lambda a: sympy.log(a, 10),
+    "where": sympy.Function("where"),
+}
 
 
 def _inert(function: Any) -> Any:
@@ -96,14 +103,18 @@ def _where(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         return sympy.Piecewise((then, condition), (otherwise, True))
     if not isinstance(condition, sympy.Ne) and {then, otherwise} == set(condition.args):
         return (sympy.Min if then == condition.lts else sympy.Max)(then, otherwise)
+    if otherwise.has(Min, sympy.Min):  # the lower end of a clip
+        return sympy.Max(then, otherwise, evaluate=False)
     return otherwise  # a guard against NaN, or against angles that float32 cannot resolve
 
 
 @cache
 def _template(operator: Operator, guarded: bool) -> Expr:
-    if not guarded:
-        return sympy.parse_expr(operator.textbook, dict(_NAMES))
-    parsed = sympy.parse_expr(operator.formula, dict(_NAMES), evaluate=False)
+    if operator.name == "less":
+        return if_less(_A, _B, 1, 0)
+    parsed = sympy.parse_expr(
+        operator.formula if guarded else operator.plain, dict(_NAMES), evaluate=False
+    )
     definition = _rebuild(parsed, {}).replace(_NAMES["where"], _where)
     if not definition.has(sympy.Piecewise):
         return definition

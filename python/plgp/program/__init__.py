@@ -1,5 +1,7 @@
 """Programs and their text."""
 
-from .program import Factor, Program
+from .definitions import operator
+from .factor import Factor
+from .program import Program
 
-__all__ = ["Factor", "Program"]
+__all__ = ["Factor", "Program", "operator"]

@@ -1,5 +1,6 @@
 """The operator table, as the native core defines it."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,13 +18,13 @@ class Operator(NamedTuple):
     name : str
         An identifier, such as ``add``.
     spelling : str
-        How programs write it, such as ``+``.
+        How programs write it, such as ``+``. For one from `operator`, its whole definition.
     arity : int
         The number of operands.
     formula : str
         Its definition over ``a`` and ``b``, guards included, valid as Python and as C.
-    textbook : str
-        The same without guards, in SymPy's syntax.
+    plain : str
+        The same without guards, for programs that are computed as written.
     """
 
     opcode: int
@@ -31,34 +32,73 @@ class Operator(NamedTuple):
     spelling: str
     arity: int
     formula: str
-    textbook: str
+    plain: str
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is in the table, and not from `operator`."""
+        return self.opcode < len(OPERATORS)
 
 
-#: Every operator, in order of opcode.
+#: Every built-in operator, in order of opcode.
 OPERATORS = tuple(Operator(opcode, *entry) for opcode, entry in enumerate(_core.OPERATORS))
+#: These three also get the operators that are defined at run time.
+BY_OPCODE = dict(enumerate(OPERATORS))
 SPELLED = {operator.spelling: operator for operator in OPERATORS}
+NAMED = {operator.name: operator for operator in OPERATORS} | SPELLED | {"if<": SPELLED["if"]}
 IF = SPELLED["if"]
 COPY = SPELLED["copy"]
-
-_NAMED = {operator.name: operator for operator in OPERATORS} | SPELLED | {"if<": IF}
 
 
 def operator_set(names: str | Iterable[str]) -> tuple[str, ...]:
     """Return the spellings of the named operators. A string is split at commas and spaces."""
     if isinstance(names, str):
-        names = names.replace("if <", "if").replace(",", " ").split()
+        names = _split(names)
     if not isinstance(names, Iterable):
         raise TypeError(f"operators must be a list of names, not {names!r}")
-    spellings = []
-    for name in names:
-        operator = _NAMED.get(str(name).replace(" ", ""))
-        if operator is None:
-            check_choice("each operator", name, SPELLED)
-        else:
-            spellings.append(operator.spelling)
-    if not spellings:
+    operators = list(map(_find, names))
+    if not operators:
         raise ValueError("operators must name at least one operator")
-    return tuple(spellings)
+    check_distinct_names(operators)
+    return tuple(operator.spelling for operator in operators)
+
+
+def _split(text: str) -> list[str]:
+    """Split a list of operators. A definition ends at the next comma outside brackets."""
+    parts, depth = [""], 0
+    for piece in re.split("(,)", text):
+        depth += piece.count("(") - piece.count(")")
+        if piece == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    words = ([part] if "=" in part else part.replace("if <", "if").split() for part in parts)
+    return [name for names in words for name in names]
+
+
+def _find(name: str) -> Operator:
+    if "=" in str(name):
+        from .definitions import read_definition  # which needs this module
+
+        return read_definition(name)
+    word = str(name).replace(" ", "")
+    if word not in NAMED:
+        check_choice("each operator", name, known_names())
+    return NAMED[word]
+
+
+def known_names() -> list[str]:
+    """Return how a user can write each operator."""
+    named = dict.fromkeys(NAMED.values())
+    return [operator.spelling if operator.is_built_in else operator.name for operator in named]
+
+
+def check_distinct_names(operators: Iterable[Operator]) -> None:
+    """Refuse two definitions of one name, which text could not tell apart."""
+    seen: dict[str, Operator] = {}
+    for operator in operators:
+        if seen.setdefault(operator.name, operator) != operator:
+            raise ValueError(f"two different operators are called {operator.name}")
 
 
 def opcodes(spellings: Iterable[str]) -> list[int]:
