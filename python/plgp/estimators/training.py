@@ -62,7 +62,8 @@ class Task(NamedTuple):
 
     def subset(self, rows: Mask) -> Self:
         """Return the task on some of its rows."""
-        return self._make(item[rows] if isinstance(item, np.ndarray) else item for item in self)
+        parts: list[Any] = [item[rows] if isinstance(item, np.ndarray) else item for item in self]
+        return type(self)(*parts)
 
     def pose(self, features: Singles, split_seed: int | None) -> Problem:
         """Return the problem. Given a seed and enough rows, some are held out for validation."""
