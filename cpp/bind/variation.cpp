@@ -1,6 +1,9 @@
 #include "variation/variation.hpp"
 
 #include "bind/common.hpp"
+#include "selection/errors.hpp"
+#include "selection/lexicase.hpp"
+#include "selection/pareto.hpp"
 
 namespace plgp::bind {
 namespace {
@@ -44,6 +47,37 @@ CodeArray breed_population(const CodeArray& code, const Array<int64_t>& first,
   return children;
 }
 
+// How many registers and features a population's code names, dead code included.
+std::pair<uint32_t, uint32_t> extent(const CodeArray& array) {
+  const Population population = population_of(array);
+  const Code code(population.data, population.size * population.factors * population.length);
+  uint32_t features = 0;
+  for (const Instruction& instruction : code) {
+    for (Operand operand : {instruction.a, instruction.b}) {
+      if (operand.is_feature()) features = std::max(features, operand.index() + 1);
+    }
+  }
+  return {count_registers(code), features};
+}
+
+Array<float> errors_of(const py::tuple& tuple, const Dataset& data, Workers& workers) {
+  const auto programs = tuple.cast<std::vector<const Program*>>();
+  if (std::count(programs.begin(), programs.end(), nullptr)) throw py::type_error("not a program");
+  Array<float> errors({programs.size(), data.rows()});
+  float* to = errors.mutable_data();
+  without_gil([&] { errors_by_row(programs, data, workers, to); });
+  return errors;
+}
+
+Array<int64_t> choose_by_lexicase(const Array<float>& errors, const Array<double>& weights,
+                                  bool tolerant, size_t count, const KeyTuple& key,
+                                  Workers& workers) {
+  std::vector<int64_t> chosen(count);
+  without_gil(
+      [&] { lexicase(span_of(errors), span_of(weights), tolerant, key_of(key), workers, chosen); });
+  return array_of(chosen);
+}
+
 }  // namespace
 
 void bind_variation(py::module_ module) {
@@ -54,6 +88,12 @@ void bind_variation(py::module_ module) {
   module.def("uniform", &uniform);
   module.def("random_population", &random_population);
   module.def("breed", &breed_population);
+  module.def("extent", &extent);
+  module.def("errors_by_row", &errors_of);
+  module.def("lexicase", &choose_by_lexicase);
+  module.def("pareto_standings", [](const Array<double>& fitness, const Array<int64_t>& sizes) {
+    return array_of(pareto_standings(span_of(fitness), span_of(sizes)));
+  });
 }
 
 }  // namespace plgp::bind

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Workers
+from . import Dataset, Program, Workers
 
 _Key = tuple[int, int, int]
 
@@ -42,3 +42,19 @@ def breed(
     workers: Workers,
     /,
 ) -> NDArray[np.uint32]: ...
+def extent(code: NDArray[np.uint32], /) -> tuple[int, int]: ...
+def errors_by_row(
+    programs: tuple[Program, ...], data: Dataset, workers: Workers, /
+) -> NDArray[np.float32]: ...
+def lexicase(
+    errors: NDArray[np.float32],
+    weights: NDArray[np.float64],
+    tolerant: bool,
+    count: int,
+    key: _Key,
+    workers: Workers,
+    /,
+) -> NDArray[np.int64]: ...
+def pareto_standings(
+    fitness: NDArray[np.float64], sizes: NDArray[np.int64], /
+) -> NDArray[np.float64]: ...

@@ -9,6 +9,7 @@ from ..program import Program
 from .linear import LinearAlgorithm
 from .scoring import CodeScorer
 from .selection import ranking, select
+from .variation import Breeder
 
 
 class GenerationalSearch(Search):
@@ -21,14 +22,13 @@ class GenerationalSearch(Search):
         settings: LinearAlgorithm,
         context: Context,
         code: Code,
-        variation: _core.variation.Variation,
         *,
         fixed: tuple[float, float] | None,
         cache: str,
         trace_points: int = 0,
     ) -> None:
-        self.settings, self.context, self.variation = settings, context, variation
-        self.alphabet = settings.alphabet(context.problem)
+        self.settings, self.context = settings, context
+        self.breed = Breeder(settings, context)
         self.code = code
         self.fitness: Floats = np.empty(0)  # empty until `code` is scored
         self.scorer = CodeScorer(settings, context, fixed, cache, trace_points)
@@ -40,16 +40,18 @@ class GenerationalSearch(Search):
         settings, context, size = self.settings, self.context, len(self.code)
         elites = ranking(self.fitness)[: settings.elites(size)]
         count = 2 * (size - len(elites))
+        scheme = settings.selection, settings.tournament_size
         parents, donors = select(
-            settings.selection, settings.tournament_size, self.fitness, count, context, generation
+            *scheme, self.fitness, count, context, generation, compiled=self._compiled
         ).reshape(2, -1)
         # Elites come last, so that an equally fit child displaces them and programs can drift.
         parent_of = np.concatenate([parents, elites])
-        key = context.key(generation, "variation")
-        children = _core.variation.breed(
-            self.code, parent_of, donors, self.alphabet, self.variation, key, context.workers
-        )
+        children = self.breed(self.code, parent_of, donors, generation)
         return self._score(children, self.code, parent_of)
+
+    def _compiled(self, run: int) -> tuple[_core.Program, ...]:
+        outputs = self.context.problem.outputs
+        return tuple(_core.compile_population(self.code, outputs, self.scorer.fixed, True))
 
     def _score(self, children: Code, parents: Code, parent_of: Indices) -> Scores:
         problem, workers = self.context.problem, self.context.workers

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .. import _core
 from .._support.checks import check_integer
 from ..evolution.search import Context, Search
 from . import costs
@@ -53,7 +52,6 @@ class LGP(LinearAlgorithm):
             self,
             context,
             self.first_population(context, self.population, factors=1),
-            _core.variation.Variation(self.crossover_rate, 0, False, self.longest_run),
             fixed=None,
             cache=cache,
             trace_points=int(points or max(costs.best_trace_points(length, registers), 1)),

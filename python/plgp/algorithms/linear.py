@@ -1,7 +1,10 @@
 """What every algorithm over fixed-length lists of instructions shares."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
+
+import numpy as np
 
 from .. import _core
 from .._support.arrays import Code
@@ -16,6 +19,9 @@ from .selection import Selection, check_selection
 
 MAX_LENGTH = 1_000_000
 FEWEST_REGISTERS = 8
+
+#: ``variation(parents, donors, fresh, rng)`` returns a child of each parent.
+VariationFunction = Callable[[Code, Code, Code, np.random.Generator], Code]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +40,10 @@ class LinearAlgorithm(Algorithm):
         Registers per factor. The default is 8, or the number of outputs if that is more.
     constants : (float, float)
         The range of random constants.
-    selection : "tournament", "proportional", "rank" or callable
-        A callable is ``selection(fitness, count, rng)``, and returns the indices of the parents.
+    selection : str or callable
+        "tournament", "proportional", "rank", "lexicase", "epsilon_lexicase" or "pareto". A callable
+        is ``selection(fitness, count, rng)``, and returns the indices of the parents. It may also
+        have the parameters `errors`, `weights` and `sizes`.
     tournament_size : int
         Entrants per tournament.
     elitism : float
@@ -44,6 +52,9 @@ class LinearAlgorithm(Algorithm):
         The share of the other children that come from crossover. The rest are mutants.
     longest_run : int
         The most consecutive instructions that one mutation or crossover replaces.
+    variation : callable, optional
+        Replaces mutation and crossover. ``variation(parents, donors, fresh, rng)`` gets arrays of
+        code, the third of them random, and returns a child of each parent.
     remove_dead_code : bool
         Whether to skip instructions that cannot affect the outputs. It changes only the time.
     cache : str
@@ -65,6 +76,7 @@ class LinearAlgorithm(Algorithm):
     elitism: float = 0.1
     crossover_rate: float = 0.5
     longest_run: int = 5
+    variation: VariationFunction | None = None
     remove_dead_code: bool = True
     cache: str = "auto"
     cache_memory: int = 2**30
@@ -79,6 +91,8 @@ class LinearAlgorithm(Algorithm):
             raise ValueError("elitism must be under 1, or no program would ever change")
         check_number("crossover_rate", self.crossover_rate, 0, 1)
         check_integer("longest_run", self.longest_run)
+        if self.variation is not None and not callable(self.variation):
+            raise TypeError(f"variation must be a function, not {self.variation!r}")
         check_flag("remove_dead_code", self.remove_dead_code)
         check_choice("cache", self.cache, self.caches)
         check_number("cache_memory", self.cache_memory, 0, 2**60)
@@ -108,6 +122,10 @@ class LinearAlgorithm(Algorithm):
         return _core.variation.Alphabet(
             opcodes(self.operators), self.register_count(problem), problem.features, self.constants
         )
+
+    def variation_rates(self) -> _core.variation.Variation:
+        """Return the settings of the core's mutation and crossover."""
+        return _core.variation.Variation(self.crossover_rate, 0, False, self.longest_run)
 
     def elites(self, size: int) -> int:
         """Return how many members of a population of that size are copied unchanged."""

@@ -39,8 +39,8 @@ class FactoredAlgorithm(LinearAlgorithm):
         check_number("whole_factor_rate", self.whole_factor_rate, 0, 1)
         vars(self)["factors"] = int(self.factors)
 
-    def variation(self) -> _core.variation.Variation:
-        """Return how children differ from their parents."""
+    def variation_rates(self) -> _core.variation.Variation:
+        """Return the settings of the core's mutation and crossover."""
         return _core.variation.Variation(
             self.crossover_rate, self.whole_factor_rate, self.crossover == "free", self.longest_run
         )
@@ -72,9 +72,7 @@ class PLGP(FactoredAlgorithm):
         """Return a search whose first step scores the given population."""
         settings = self._with_fastest_cache(context.problem) if self.cache == "auto" else self
         fixed = context.problem.fixed_point(self.factors)
-        return GenerationalSearch(
-            settings, context, code, self.variation(), fixed=fixed, cache=settings.cache
-        )
+        return GenerationalSearch(settings, context, code, fixed=fixed, cache=settings.cache)
 
     def _with_fastest_cache(self, problem: Problem) -> "PLGP":
         shape = self.factors, self.running_length(problem), problem.outputs

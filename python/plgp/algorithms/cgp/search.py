@@ -124,14 +124,18 @@ class Generational(CartesianSearch):
 
     def _breed(self, generation: int) -> tuple[Genes, Indices]:
         breeding, context, count = self.breeding, self.context, self.breeding.offspring
-        selection, entrants = breeding.selection, breeding.tournament_size
-        parents = select(selection, entrants, self.fitness, count, context, generation)
+        scheme = breeding.selection, breeding.tournament_size
+        parents = select(*scheme, self.fitness, count, context, generation, compiled=self._compiled)
         genomes, parent_of = self._inherit(parents, ranking(self.fitness))
         if breeding.crossover and count > 1 and (rate := breeding.crossover_rate(generation)):
             random = partial(context.uniform, generation)
             cross(breeding.crossover, rate, genomes, count // 2, self.layout.nodes, random)
         self._mutate(genomes, count, generation)
         return genomes, parent_of
+
+    def _compiled(self, run: int) -> tuple[_core.Program, ...]:
+        genomes = self.genomes[run : run + 1]
+        return tuple(self.layout.graph.compile(genomes, genomes, np.empty(0, np.int64))[0])
 
 
 class OnePlusLambda(CartesianSearch):

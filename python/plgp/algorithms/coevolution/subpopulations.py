@@ -13,7 +13,8 @@ from ...evolution.search import Context, Scores, Search
 from ...program import Program
 from ...program.instructions import parse_instruction
 from ..plgp import FactoredAlgorithm
-from ..selection import ranking, select
+from ..selection import needs_programs, ranking, select
+from ..variation import Breeder
 from .credit import CREDIT_RULES, factor_fitness
 from .scoring import BlueprintScorer, Names, assemble
 
@@ -66,6 +67,11 @@ class CooperativeAlgorithm(FactoredAlgorithm):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_integer("subpopulation", self.subpopulation, 2, MAX_SUBPOPULATION)
+        if needs_programs(self.selection):
+            raise ValueError(
+                f"{type(self).__name__} selects factors, which have no errors or sizes of a whole "
+                f"program: use LGP, PLGP or CGP with the selection {self.selection!r}"
+            )
         check_choice("credit", self.credit, CREDIT_RULES)
         check_flag("keep_best", self.keep_best)
         check_number("initial_density", self.initial_density, 0, 1)
@@ -125,7 +131,7 @@ class CooperativeSearch(Search):
         self.blueprints: Indices = seeded[:, None].repeat(settings.factors, axis=1)
         self.fitness: Floats = np.empty(0)  # empty until the blueprints are scored
         self.names: Names = np.empty(0, np.uint64)
-        self.alphabet = settings.alphabet(context.problem)
+        self.breed = Breeder(settings, context)
         self.scorer = BlueprintScorer(settings, context, self.factors)
 
     @abstractmethod
@@ -162,20 +168,14 @@ class CooperativeSearch(Search):
         )
         parents = chosen[:, :children]
 
-        # The core breeds all the subpopulations at once, as programs of one factor.
+        # All the subpopulations are bred at once, as programs of one factor.
         starts = members * self.slots[:, None]
         donors = (chosen[:, children:] + starts).ravel()
         if settings.crossover == "free":
             donors = donors[ranking(context.uniform(generation, "donors", donors.size)[0])]
         shape = self.factors.shape[2:]
-        bred = _core.variation.breed(
-            self.factors.reshape(-1, 1, *shape),
-            (parents + starts).ravel(),
-            donors,
-            self.alphabet,
-            settings.variation(),
-            context.key(generation, "variation"),
-            context.workers,
+        bred = self.breed(
+            self.factors.reshape(-1, 1, *shape), (parents + starts).ravel(), donors, generation
         )
         kept = self.factors[self.slots[:, None], elites]
         self.factors = np.concatenate([bred.reshape(slots, children, *shape), kept], axis=1)

@@ -94,11 +94,10 @@ def _one_run(
     before = _behaviour(search, search.code[parents])
     measures = []
     for operator, rate in OPERATORS.items():
-        only = replace(algorithm, crossover_rate=rate).start(context)
-        assert isinstance(only, GenerationalSearch)
+        rates = replace(algorithm, crossover_rate=rate).variation_rates()
         key = context.key(generations + 1, operator)
         children = _core.variation.breed(
-            search.code, parents, donors, search.alphabet, only.variation, key, context.workers
+            search.code, parents, donors, search.breed.alphabet, rates, key, context.workers
         )
         measures.append(disturbance(*before, *_behaviour(search, children)))
     return measures
