@@ -147,7 +147,7 @@ class LinearAlgorithm(Algorithm):
         context.check_room(size)
         code = self.random_population(context, size, factors)
         for member, program in zip(code, context.initial, strict=False):
-            self._write_program(program, member, self.register_count(context.problem))
+            self._write_program(program.evolvable(), member, self.register_count(context.problem))
         return code
 
     def _write_program(self, program: Program, member: Code, registers: int) -> None:

@@ -80,6 +80,7 @@ class _Placement:
     """Puts each instruction of a program in the first free node that can reach its operands."""
 
     def __init__(self, layout: Layout, program: Program) -> None:
+        program = program.evolvable()
         if program != Program([Factor(program.factors[0].code)], program.outputs):
             raise ValueError(
                 "an initial program for CGP must be one factor, with nothing but instructions"
