@@ -103,7 +103,7 @@ def _where(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         return sympy.Piecewise((then, condition), (otherwise, True))
     if not isinstance(condition, sympy.Ne) and {then, otherwise} == set(condition.args):
         return (sympy.Min if then == condition.lts else sympy.Max)(then, otherwise)
-    if otherwise.has(Min, sympy.Min):  # the lower end of a clip
+    if then.is_number and otherwise.has(Min, sympy.Min):  # the lower end of a clip
         return sympy.Max(then, otherwise, evaluate=False)
     return otherwise  # a guard against NaN, or against angles that float32 cannot resolve
 
