@@ -112,7 +112,14 @@ class Lexicase {
     float best = pool[0]->errors[row];
     for (const Behaviour* behaviour : pool) best = std::min(best, behaviour->errors[row]);
     const double limit = best + tolerances_[row];
-    return std::erase_if(pool, [&](const Behaviour* one) { return one->errors[row] > limit; }) > 0;
+    size_t kept = 0;
+    for (const Behaviour* behaviour : pool) {  // with no branch, which could not be predicted
+      pool[kept] = behaviour;
+      kept += behaviour->errors[row] <= limit;
+    }
+    const bool dropped = kept < pool.size();
+    pool.resize(kept);
+    return dropped;
   }
 
   // Those of the rows that would drop part of the pool.

@@ -70,6 +70,12 @@ def test_compare_on_a_scheduler_equals_one_process(tmp_path, dask_cluster):
         ("[algorithms.lgp]\npublished = true", "not 'published'"),
         ("[algorithms.mine]", "in [algorithms.mine]: algorithm must be one of"),
         ("[algorithms.lgp]\nlenght = 3", "Did you mean 'length'"),
+        ("[algorithms.a]\nestimator = 'RandomForestClasifier'", "mean 'RandomForestClassifier'"),
+        ("[algorithms.a]\nestimator = 'no_such.Model'", "cannot be imported"),
+        ("[algorithms.a]\nestimator = 'pathlib.Path'", "not a scikit-learn estimator"),
+        ("[algorithms.a]\nestimator = 'PCA'", "makes no predictions"),
+        ("[algorithms.a]\nestimator = 'SVC'\nc = 1", "unexpected keyword argument 'c'"),
+        ("[algorithms.a]\nestimator = 'Ridge'", "does not suit the task"),
         ("runs = 1\n[algorithms.lgp]\nregisters = 1", "every run failed"),
     ],
 )
@@ -86,3 +92,14 @@ def test_settings_may_name_the_published_variant_and_use_exponents(tmp_path):
     settings = read_settings(tmp_path / "e.toml")
     assert type(settings["evaluations"]) is int
     assert settings["algorithms"] == {"bs": plgp.BSPLGP.published(factors=3, max_speed=0.1)}
+
+
+def test_settings_may_name_baselines_and_selection_schemes(tmp_path):
+    (tmp_path / "e.toml").write_text(
+        "runs = 2\ngenerations = 2\n[algorithms.lgp]\npopulation = 20\nselection = 'lexicase'\n"
+        "[algorithms.stump]\nestimator = 'DecisionTreeClassifier'\nmax_depth = 1\n"
+        "[algorithms.guess]\nestimator = 'sklearn.dummy.DummyClassifier'"
+    )
+    assert run("compare yeast.csv e.toml --target target -o out -j 1").exit_code == 0
+    scores = pd.read_csv("out/summary.csv", index_col="algorithm")["train"]
+    assert scores[["stump", "guess"]].tolist() == pytest.approx([2 / 3, 1 / 3], abs=0.02)

@@ -41,6 +41,8 @@ def compare(
       algorithm = "plgp"    # needed when the section has another name
       factors = 25
       length = 4
+      [algorithms.forest]
+      estimator = "RandomForestClassifier"    # a baseline from scikit-learn
     """  # noqa: D301
     import joblib
 

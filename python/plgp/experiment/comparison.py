@@ -3,8 +3,10 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
+from sklearn.base import BaseEstimator
 from tqdm import tqdm
 
 from .._support.checks import check_flag, check_integer, check_number
@@ -12,6 +14,8 @@ from .._support.files import StrPath
 from ..estimators.training import choose_algorithm, generation_limit
 from ..evolution.identity import describe
 from ..evolution.search import Algorithm
+from ..preparation.columns import as_table
+from .baseline import Baseline
 from .data import Data
 from .dispatch import dispatch
 from .results import Comparison
@@ -20,9 +24,11 @@ from .trial import Failure, Record, Trial
 
 MAX_RUNS = 100_000
 
+Contender: TypeAlias = Algorithm | str | BaseEstimator
+
 
 def compare(
-    algorithms: Mapping[str, Algorithm | str] | Iterable[Algorithm | str],
+    algorithms: Mapping[str, Contender] | Iterable[Contender],
     X: Any,
     y: Any,
     runs: int = 30,
@@ -45,9 +51,10 @@ def compare(
 
     Parameters
     ----------
-    algorithms : mapping of str to Algorithm
+    algorithms : mapping of str to Algorithm or estimator
         Each under the name that results give it. A list is named by class, and a short name such
-        as ``"lgp"`` stands for that algorithm's defaults.
+        as ``"lgp"`` stands for that algorithm's defaults. A scikit-learn estimator is a
+        baseline: it is fitted once on each run's training rows, and the budget does not apply.
     X : DataFrame or array-like, shape (rows, columns)
         Any table that the estimators take. It is prepared from each run's training rows.
     y : array-like
@@ -98,17 +105,21 @@ def compare(
     if n_jobs is not None and check_integer("n_jobs", n_jobs, -1024) == 0:
         raise ValueError("n_jobs must not be 0: give a number of workers, or -1 for every core")
     data = Data.read(X, y, task, test_size)
+    baselines = {name: item for name, item in named.items() if isinstance(item, Baseline)}
+    for name, baseline in baselines.items():
+        baseline.check_task(name, data.task)
+    if any(baseline.prepares for baseline in baselines.values()):
+        data = replace(data, given=as_table(X))
+
+    def trial(algorithm: Algorithm | Baseline, run: int) -> Trial:
+        if isinstance(algorithm, Baseline):
+            return Trial(algorithm, seed + run, standardize)
+        scaled = standardize and not algorithm.standardizes
+        limit = generation_limit(algorithm, generations, evaluations, time_limit)
+        return Trial(algorithm, seed + run, scaled, validation, limit, evaluations, time_limit)
 
     trials = {
-        (name, run): Trial(
-            algorithm,
-            seed + run,
-            generation_limit(algorithm, generations, evaluations, time_limit),
-            evaluations,
-            time_limit,
-            standardize and not algorithm.standardizes,
-            validation,
-        )
+        (name, run): trial(algorithm, run)
         for run in range(runs)  # outermost, so that a busy spell slows all algorithms alike
         for name, algorithm in named.items()
     }
@@ -121,9 +132,9 @@ def compare(
 
 
 def _named(
-    algorithms: Mapping[str, Algorithm | str] | Iterable[Algorithm | str],
-) -> dict[str, Algorithm]:
-    if isinstance(algorithms, str) or not isinstance(algorithms, Iterable):
+    algorithms: Mapping[str, Contender] | Iterable[Contender],
+) -> dict[str, Algorithm | Baseline]:
+    if isinstance(algorithms, str | BaseEstimator) or not isinstance(algorithms, Iterable):
         raise TypeError(
             f'algorithms must be a dict such as {{"plgp": plgp.PLGP()}}, not {algorithms!r}'
         )
@@ -131,7 +142,10 @@ def _named(
         pairs = [(str(name), given) for name, given in algorithms.items()]
     else:
         pairs = [(a if isinstance(a, str) else type(a).__name__, a) for a in algorithms]
-    named = {name: choose_algorithm(given, None) for name, given in pairs}
+    named = {
+        name: Baseline(given) if hasattr(given, "predict") else choose_algorithm(given, None)
+        for name, given in pairs
+    }
     if not named:
         raise ValueError("algorithms is empty: give at least one")
     if len(named) < len(pairs):
@@ -163,7 +177,10 @@ def _complete(
 def _identities(trials: list[Trial], data: Data) -> list[dict[str, str]]:
     """Return all that each result depends on. Caches count too, since its time is part of it."""
     algorithms = {id(trial.algorithm): trial.algorithm for trial in trials}
-    texts = {key: describe(algorithm) for key, algorithm in algorithms.items()}
+    texts = {
+        key: describe(item.depends_on(data) if isinstance(item, Baseline) else item)
+        for key, item in algorithms.items()
+    }
     common = {"data": data.digest(), "task": data.task}
     return [
         {name: repr(value) for name, value in vars(trial).items() if name != "algorithm"}
@@ -176,7 +193,7 @@ def _report_unequal_budgets(
     outcomes: Mapping[tuple[str, int], Record | Failure], evaluations: int | None
 ) -> None:
     for (name, run), outcome in outcomes.items():
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, Failure) or "history" not in outcome:
             continue
         spent = outcome["history"]["evaluations"]
         if not spent:

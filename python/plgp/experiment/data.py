@@ -17,7 +17,7 @@ from ..estimators.training import Task, check_rows, prepare_run
 from ..evolution.run import Run
 from ..model import Model
 from ..preparation.columns import Table, as_table, find_columns, read_columns
-from ..preparation.features import Encoder
+from ..preparation.features import Encoder, Number
 from ..preparation.outcomes import read_classes, read_quantities
 from ..preparation.targets import Classes, Target
 from ..program import Program
@@ -37,6 +37,7 @@ class Data:
     classes: Classes | None
     test_size: float
     groups: Indices | None  # of copies
+    given: Table | None = None  # the table with its names and types, if a baseline needs that
 
     @classmethod
     def read(cls, X: Any, y: Any, task: str | None, test_size: float) -> Self:
@@ -84,6 +85,12 @@ class Data:
         return np.flatnonzero(~held), np.flatnonzero(held)
 
 
+def r_squared(y: Floats, predicted: Floats) -> float:
+    """Return R², averaged over the targets, at any scale."""
+    unit = np.where(y.any(axis=0), np.abs(y).max(axis=0), 1)  # so that squares fit float64
+    return r2_score(y / unit, predicted / unit)
+
+
 def _values(y: Any) -> Floats:
     _, values = read_quantities(y)
     return values[:, None] if values.ndim == 1 else values
@@ -115,11 +122,17 @@ class Split:
             self._tables[0], task, standardize, seed if validation else None
         )
 
+    def features(self, clipped: bool = True) -> list[Singles]:
+        """Return the features of the training rows, and of the test rows."""
+        columns, made = self._inputs.columns, self._inputs.features
+        encoder = Encoder(
+            [f if clipped or not isinstance(f, Number) else f.unclipped() for f in made]
+        )
+        return [encoder(read_columns(t, columns, range(len(columns)))) for t in self._tables]
+
     def scores(self, programs: Sequence[Program]) -> Floats:
         """Return the training and test score of each program, with the shape (programs, 2)."""
-        columns, encoder = self._inputs.columns, Encoder(self._inputs.features)
-        features = [encoder(read_columns(t, columns, range(len(columns)))) for t in self._tables]
-        return self._scores(programs, features, self._task.target)
+        return self._scores(programs, self.features(), self._task.target)
 
     def final_scores(self, run: Run) -> Floats:
         """Return the same for a run's result, which is not clipped if it is a formula."""
@@ -130,7 +143,6 @@ class Split:
         def score(X: Singles, y: NDArray[Any]) -> Floats:
             if isinstance(target, Classes):
                 return 1 - self._task.problem(X, y).fitness(programs)
-            unit = np.where(y.any(axis=0), np.abs(y).max(axis=0), 1)  # so that squares fit float64
-            return np.array([r2_score(y / unit, target.decode(p(X)) / unit) for p in programs])
+            return np.array([r_squared(y, target.decode(program(X))) for program in programs])
 
         return np.stack(list(map(score, parts, self._truths)), axis=1)

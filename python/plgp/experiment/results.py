@@ -37,7 +37,8 @@ class Comparison:
     ----------
     runs : DataFrame
         A row per finished run: ``algorithm``, ``run``, the accuracy or R² of its best program on
-        the ``train`` and ``test`` rows, that program's ``size``, and the search's ``seconds``.
+        the ``train`` and ``test`` rows, that program's ``size``, and the search's ``seconds``. A
+        scikit-learn baseline has no size, and is absent from `histories` and `programs`.
     failures : DataFrame
         A row per failed run: ``algorithm``, ``run``, ``error`` and ``traceback``.
     task : str
@@ -51,8 +52,12 @@ class Comparison:
     ) -> None:
         self.task, self.reused = task, reused
         self._records = {key: item for key, item in outcomes.items() if isinstance(item, dict)}
+        self._evolved = {key: item for key, item in self._records.items() if "history" in item}
         self.runs = pd.DataFrame(
-            [(*key, *map(record.get, MEASURES)) for key, record in self._records.items()],
+            [
+                (*key, *(record.get(measure, np.nan) for measure in MEASURES))
+                for key, record in self._records.items()
+            ],
             columns=["algorithm", "run", *MEASURES],
         )
         self.failures = pd.DataFrame(
@@ -72,14 +77,16 @@ class Comparison:
         The columns are ``algorithm``, ``run``, those of `Run.history`, and the ``train`` and
         ``test`` scores of the best program so far.
         """
-        frames = {key: pd.DataFrame(record["history"]) for key, record in self._records.items()}
+        frames = {key: pd.DataFrame(record["history"]) for key, record in self._evolved.items()}
+        if not frames:
+            return pd.DataFrame(columns=["algorithm", "run", *_CLOCKS, *_CURVES])
         joined = pd.concat(frames, names=["algorithm", "run", None])
         return joined.reset_index(["algorithm", "run"]).reset_index(drop=True)
 
     @cached_property
     def programs(self) -> dict[tuple[str, int], Program]:
         """The best program of each (algorithm, run). It reads that run's prepared features."""
-        return {key: Program.parse(record["program"]) for key, record in self._records.items()}
+        return {key: Program.parse(record["program"]) for key, record in self._evolved.items()}
 
     def at(self, **budget: float) -> pd.DataFrame:
         """Return each run's row of `histories` as it stood at a point, such as ``generation=25``.
@@ -213,7 +220,7 @@ class Comparison:
         confidence: float = 0.95,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw the `curves`, with their bands.
+        """Draw the `curves`, with their bands. Each baseline's mean score is a dashed line.
 
         Parameters
         ----------
@@ -228,6 +235,11 @@ class Comparison:
         """
         curves = self.curves(measure, against, confidence)
         ax = prepare(ax, "")
+        evolved = {name for name, _ in self._evolved}
+        baselines = [name for name in self.algorithms if name not in evolved]
+        for place, name in enumerate(baselines if measure in MEASURES else (), len(curves)):
+            mean = self.runs[measure][self.runs["algorithm"] == name].mean()
+            ax.axhline(mean, color=f"C{place}", linestyle="--", label=name)
         draw_bands(ax, curves)
         quantity = SCORES[self.task] if measure in MEASURES else "fitness"
         ax.set(xlabel=against, ylabel=f"{measure} {quantity}")

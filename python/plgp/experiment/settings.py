@@ -1,8 +1,13 @@
 """Reads the TOML file that describes a comparison."""
 
+import difflib
+import pkgutil
 import tomllib
 from pathlib import Path
 from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import all_estimators
 
 from .._support.checks import check_choice
 from ..algorithms.registry import make_algorithm
@@ -45,14 +50,31 @@ def _number(text: str) -> float:
     )
 
 
-def _algorithm(name: str, section: object) -> Algorithm:
+def _algorithm(name: str, section: object) -> Algorithm | BaseEstimator:
     if not isinstance(section, dict):
         raise ValueError(f"{name!r} must be a section of its own, as in [algorithms.plgp]")
     settings = dict(section)
     for part, value in settings.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and "estimator" not in settings:
             raise ValueError(f'a name with a dot needs quotes, as in [algorithms."{name}.{part}"]')
     try:
+        if "estimator" in settings:
+            return _estimator_class(str(settings.pop("estimator")))(**settings)
         return make_algorithm(settings.pop("algorithm", name), settings)
     except (TypeError, ValueError) as error:
         raise ValueError(f"in [algorithms.{name}]: {error}") from None
+
+
+def _estimator_class(name: str) -> Any:
+    """Return one of scikit-learn's by its name, or another package's by its dotted name."""
+    known = dict(all_estimators())
+    try:
+        found = pkgutil.resolve_name(name) if "." in name else known.get(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"the estimator {name!r} cannot be imported: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, BaseEstimator)):
+        hint = "".join(f". Did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1))
+        raise ValueError(f"{name!r} is not a scikit-learn estimator{hint}")
+    if not hasattr(found, "predict"):
+        raise ValueError(f"{name} makes no predictions, so it cannot be a baseline")
+    return found

@@ -12,9 +12,10 @@ from ..evolution.loop import evolve
 from ..evolution.run import Progress
 from ..evolution.search import Algorithm
 from ..program import Program
+from .baseline import Baseline
 from .data import Data, Split
 
-#: What a finished trial leaves, in the types of JSON.
+#: What a finished trial leaves, in the types of JSON. A baseline leaves no program or history.
 Record = dict[str, Any]
 
 
@@ -34,13 +35,13 @@ class Failure(NamedTuple):
 class Trial:
     """All that a run depends on, apart from the data."""
 
-    algorithm: Algorithm
+    algorithm: Algorithm | Baseline
     seed: int
-    generations: int | None
-    evaluations: int | None
-    time_limit: float | None
     standardize: bool
-    validation: bool
+    validation: bool = False
+    generations: int | None = None
+    evaluations: int | None = None
+    time_limit: float | None = None
 
     def attempt(self, data: Data) -> Record | Failure:
         """Run on one thread, and return an error as a value so that other trials go on."""
@@ -51,6 +52,8 @@ class Trial:
             return Failure.of(error)
 
     def _run(self, data: Data) -> Record:
+        if isinstance(self.algorithm, Baseline):
+            return self.algorithm.run(data, self.seed, self.standardize)
         split = Split(data, self.seed, self.standardize, self.validation)
         leaders: list[Program] = []  # scored after the run, so that its clock is not charged
         leader_at: list[int] = []
