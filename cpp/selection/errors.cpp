@@ -9,18 +9,20 @@ namespace {
 
 // Both write a chunk of rows at most, and go column by column so that the compiler uses vectors.
 void mark_wrong_classes(const Outputs& outputs, const Targets& targets, float* errors) {
-  float best[kChunk], winner[kChunk] = {};
+  float best[kChunk];
+  int32_t winner[kChunk] = {};
   std::copy_n(outputs.values, targets.rows, best);
-  for (uint32_t column = 1; column < outputs.count; ++column) {
+  for (size_t column = 1; column < outputs.count; ++column) {
     const float* scores = outputs.values + column * outputs.stride;
-    const auto entrant = static_cast<float>(column);
     for (size_t row = 0; row < targets.rows; ++row) {
-      // Columns rise, so the last that beats all before it is the largest such.
-      winner[row] = std::max(winner[row], scores[row] > best[row] ? entrant : 0.0f);
-      best[row] = std::max(best[row], scores[row]);
+      const float score = scores[row], record = best[row];
+      winner[row] += (score > record) * (static_cast<int32_t>(column) - winner[row]);
+      best[row] = score > record ? score : record;
     }
   }
-  for (size_t row = 0; row < targets.rows; ++row) errors[row] = winner[row] != targets.values[row];
+  for (size_t row = 0; row < targets.rows; ++row) {
+    errors[row] = winner[row] != static_cast<int32_t>(targets.values[row]);
+  }
 }
 
 void measure_distances(const Outputs& outputs, const Targets& targets, Loss loss, float* errors) {
