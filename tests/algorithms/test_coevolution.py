@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from test_checkpoint import assert_same
 from test_factor_cache import WORKERS, random_factors, subpopulations
 
 import plgp
@@ -177,7 +176,10 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, surface, algorithm):
     problem = plgp.Regression(surface.X, surface.y, validation=(surface.X[:50], surface.y[:50]))
     for generations in 0, 2, 4, 5, 12:
         run = plgp.evolve(algorithm, problem, generations, checkpoint=tmp_path / "run")
-    assert_same(run, plgp.evolve(algorithm, problem, 12))
+    whole = plgp.evolve(algorithm, problem, 12)
+    assert (run.best, run.validation) == (whole.best, whole.validation)
+    columns = ["generation", "best", "mean", "validation", "evaluations"]
+    assert run.history[columns].equals(whole.history[columns])
 
 
 @each_algorithm

@@ -43,13 +43,22 @@ def label_values(axes: Axes, setting: str, lines: Mapping[str, pd.DataFrame]) ->
     axes.minorticks_off()
 
 
-def draw_bands(axes: Axes, lines: Mapping[str, pd.DataFrame], **style: Any) -> None:
-    """Draw each frame's ``mean`` against its index, with a band from ``low`` to ``high``."""
+def draw_bands(
+    axes: Axes, lines: Mapping[str, pd.DataFrame], levels: Mapping[str, float] = {}, **style: Any
+) -> None:
+    """Draw each frame's ``mean`` against its index, with a band from ``low`` to ``high``.
+
+    Each of `levels` is a dashed line right across.
+    """
     handles, labels = axes.get_legend_handles_labels()
+    for place, level in enumerate(levels.values(), len(lines)):
+        handles.append(axes.axhline(level, color=f"C{place}", linestyle="--"))
     for place, line in enumerate(lines.values()):
         color, dashes = f"C{place}", _STYLES[place // 10 % len(_STYLES)]
         handles += axes.plot(line.index, line["mean"], color=color, linestyle=dashes, **style)
         axes.fill_between(line.index, line["low"], line["high"], color=color, alpha=0.2, lw=0)
     # Given outright, because Matplotlib would hide a label that starts with an underscore.
-    axes.legend(handles, [literal(name, width=60) for name in (*labels, *lines)], fontsize="small")
+    axes.legend(
+        handles, [literal(name, width=60) for name in (*labels, *levels, *lines)], fontsize="small"
+    )
     axes.grid(alpha=0.3)

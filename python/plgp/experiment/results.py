@@ -236,11 +236,8 @@ class Comparison:
         curves = self.curves(measure, against, confidence)
         ax = prepare(ax, "")
         evolved = {name for name, _ in self._evolved}
-        baselines = [name for name in self.algorithms if name not in evolved]
-        for place, name in enumerate(baselines if measure in MEASURES else (), len(curves)):
-            mean = self.runs[measure][self.runs["algorithm"] == name].mean()
-            ax.axhline(mean, color=f"C{place}", linestyle="--", label=name)
-        draw_bands(ax, curves)
+        fitted = self.runs[~self.runs["algorithm"].isin(evolved)].groupby("algorithm", sort=False)
+        draw_bands(ax, curves, dict(fitted[measure].mean()) if measure in MEASURES else {})
         quantity = SCORES[self.task] if measure in MEASURES else "fitness"
         ax.set(xlabel=against, ylabel=f"{measure} {quantity}")
         return ax
