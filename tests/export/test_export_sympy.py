@@ -103,7 +103,7 @@ def test_a_formula_in_latex():
     model = formula_of(
         "r0 = x0 / x1; r0 = sqrt(r0); r0 = r0 * x2; weights 6.2831855", "l g_0 theta"
     )
-    assert model.export("latex") == "l = 2 \\pi \\theta \\sqrt{\\frac{l}{g_{\\mathrm{0}}}}\n"
+    assert model.export("latex") == "l = 2 \\pi \\theta \\sqrt{\\frac{l}{g_{0}}}\n"
 
 
 def test_a_formula_is_in_the_users_units():

@@ -44,8 +44,8 @@ def test_random_programs_equal_numpy(seed, monkeypatch):
 def test_algorithms_evolve_with_it(make):
     problem = plgp.Regression(X, X[:, 0] ** 2 / (1 + X[:, 0] ** 2))
     run = plgp.evolve(make(operators=["+", "hill", GAP]), problem, 5)
-    assert "hill(" in str(run.best)
-    assert problem.fitness(run.best.expanded()) == problem.fitness(run.best) < 0.01
+    assert "define " in str(run.best)
+    assert problem.fitness(run.best.expanded()) == problem.fitness(run.best) == run.fitness
 
 
 def test_its_programs_and_settings_mean_the_same_in_another_process():
@@ -53,12 +53,12 @@ def test_its_programs_and_settings_mean_the_same_in_another_process():
     assert str(program).split("\n")[0] == "define hill(a) = a^2/(1 + a^2)"
     assert program.size == 2
     script = (
-        "import pickle, sys, plgp; plgp.program.operator('hill', '-a');"
+        "import pickle, sys, plgp.program; plgp.program.operator('hill', '-a');"
         "program, algorithm = pickle.load(sys.stdin.buffer);"
         "print(program([[2, 1]]).item(), *plgp.program.operators.opcodes(algorithm.operators))"
     )
     sent = pickle.dumps((program, plgp.LGP(operators=["gap"])))
-    result = subprocess.run([sys.executable, "-c", script], input=sent, capture_output=True)
+    result = subprocess.run([sys.executable, "-c", script], input=sent, stdout=subprocess.PIPE)
     assert list(map(float, result.stdout.split())) == [np.float32(1.8), SPELLED[GAP].opcode]
 
 

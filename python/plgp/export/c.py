@@ -175,8 +175,10 @@ def _factor(factor: Factor, program: Program) -> Iterator[str]:
     if registers := statements.registers(factor, program.outputs):
         yield f"float {', '.join(f'r{register} = 0' for register in registers)};"
     for conditions, instruction in statements.assignments(factor):
-        tests = " && ".join(statements.expression(condition, _single) for condition in conditions)
+        tests = " && ".join(
+            statements.expression(condition, _single, False) for condition in conditions
+        )
         guard = f"if ({tests}) " if tests else ""
-        yield f"{guard}r{instruction.target} = {statements.expression(instruction, _single)};"
+        yield f"{guard}r{instruction.target} = {statements.expression(instruction, _single, False)};"
     for line in statements.closing_lines(factor, program, _single, "(int32_t)lrintf({})"):
         yield f"{line};"

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..program import Factor
-from ..program.instructions import Instruction, Operand, format_number
+from ..program.instructions import Instruction, Operand
 from ..program.operators import IF
 from . import statements
 
@@ -28,6 +28,7 @@ class Flow(NamedTuple):
 def factor_flow(factor: Factor, outputs: int) -> Flow:
     """Return the flow of a factor in a program with that many outputs."""
     steps: list[Step] = []
+    number = statements.number_format(factor.constants is not None)
     latest: dict[int, int] = {}  # the step that each register holds
 
     def add(label: str, reads: list[tuple[Origin, str]]) -> int:
@@ -47,12 +48,12 @@ def factor_flow(factor: Factor, outputs: int) -> Flow:
             elif operand.kind == "register" and operand.number in latest:
                 reads.append((latest[operand.number], role))
             else:
-                role = format_number(operand.value)
+                role = number(operand.value)
             terms.append(role)
-        if operator == IF or not operator.spelling.isidentifier():
+        if operator == IF or len(operator.spelling) == 1:
             label = f" {'<' if operator == IF else operator.spelling} ".join(terms)
         else:
-            label = f"{operator.spelling}({', '.join(terms)})"
+            label = f"{operator.name}({', '.join(terms)})"
         return add(label, reads if len(reads) > 1 else [(origin, "") for origin, _ in reads])
 
     for conditions, instruction in statements.assignments(factor):
@@ -64,7 +65,7 @@ def factor_flow(factor: Factor, outputs: int) -> Flow:
     for register in statements.results(factor, outputs):
         latest[register] = held(register)
         if factor.clip:
-            low, high = map(format_number, factor.clip)
+            low, high = map(number, factor.clip)
             latest[register] = add(f"clip to [{low}, {high}]", [(latest[register], "")])
     deliveries = statements.deliveries(factor, outputs)
     return Flow(steps, [(latest[register], at, weight) for at, register, weight in deliveries])

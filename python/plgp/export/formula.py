@@ -9,7 +9,9 @@ from .sympy_functions import INERT, Expr, sympy
 
 #: Two roundings to float32.
 _TOLERANCE = 2**-22
-_LARGEST_NUMERATOR = 1000
+#: Two roundings to float64.
+_WRITTEN_TOLERANCE = 2**-51
+_LARGEST_NUMERATOR, _LARGEST_WHOLE = 1000, 100_000
 _LARGEST_DENOMINATOR = 12
 #: Multiplying out more operations, or a higher degree, can take exponential time.
 _MOST_OPERATIONS, _HIGHEST_DEGREE = 60, 10
@@ -18,19 +20,28 @@ _IRRATIONALS = (_PI, 1 / _PI, _PI**2, 1 / _PI**2, _ROOT(2), _ROOT(2 * _PI), 1 / 
 _UNITS = {unit: float(unit) for unit in (sympy.S.One, *_IRRATIONALS)}
 
 
-def simple_number(value: float) -> Expr | None:
-    """Return a simple fraction, or multiple of π or the like, that float32 cannot tell apart."""
-    if value == 0 or not math.isfinite(value):
+def simple_number(value: float, tolerance: float = _TOLERANCE) -> Expr | None:
+    """Return a simple fraction, or multiple of π or the like, that is as good as the value."""
+    if value == 0 or not abs(value) <= _LARGEST_NUMERATOR:
         return sympy.S.Zero if value == 0 else None
     for unit, size in _UNITS.items():
         fraction = Fraction(value / size).limit_denominator(_LARGEST_DENOMINATOR)
         # People write 2.7, not 27/10.
         is_short = unit != 1 or fraction.denominator % 5 == 0
         most = _LARGEST_DENOMINATOR if is_short else _LARGEST_NUMERATOR
-        is_close = math.isclose(fraction * size, value, rel_tol=_TOLERANCE)
+        is_close = math.isclose(fraction * size, value, rel_tol=tolerance)
         if is_close and abs(fraction.numerator) <= most:
             return sympy.Rational(fraction.numerator, fraction.denominator) * unit
     return None
+
+
+def written_number(value: float) -> Expr:
+    """Return a float64 as a whole or simple number if it is one, and else with all its digits."""
+    if value == round(value) and abs(value) < _LARGEST_WHOLE:
+        return sympy.Integer(round(value))
+    simple = simple_number(value, _WRITTEN_TOLERANCE) or sympy.Float(repr(value))
+    is_decimal = simple.is_Rational and (simple.q % 5 == 0 or abs(simple.p) > _LARGEST_DENOMINATOR)
+    return sympy.Float(repr(value)) if is_decimal and len(repr(value)) < 10 else simple
 
 
 def _simplest(number: Expr) -> Expr:

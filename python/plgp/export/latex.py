@@ -1,72 +1,125 @@
 """Writes a model as LaTeX mathematics, for use with amsmath."""
 
-import re
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from .._support.extras import require
 from ..model import Model
-from ..preparation.features import Indicator, Lookup
+from ..preparation.features import Calendar, Indicator, Lookup
 from ..preparation.targets import Classes
-from .escapes import LATEX
+from ..program import Program
+from ..program.formula import Constant, Tree, nodes, substitute
+from ..program.operators import Operator
+from .formula import written_number
+from .latex_names import set_names, set_text
 from .symbolic import Translation
 from .sympy_functions import Expr, if_less, sympy
 
 _TERMS_PER_LINE = 4
-_GREEK = frozenset(require("sympy.core.alphabets", "sympy").greeks)
-_ESCAPES = str.maketrans(LATEX)
+#: A formula's constants get more digits than these until no prediction moves by that share of
+#: their range.
+_FEWEST_DIGITS, _LARGEST_CHANGE = 6, 1e-5
+_LOG10 = sympy.Function("log10")
 
 
 def write(model: Model) -> str:
     """Return one equation, or an ``aligned`` block of them. Put it in a display environment."""
-    translation = Translation(model)
-    names = {symbol: _name(symbol.name) for symbol in translation.columns.values()}
+    if model.program.as_written and not model.is_bare:
+        model = _with_short_constants(model)
+    translation = _Typeset(model)
+    is_classifier = isinstance(model.target, Classes)
+    columns = [symbol.name for symbol in translation.columns.values()]
+    typeset = set_names(columns if is_classifier else [*columns, *model.target.names])
+    names = {symbol: typeset[symbol.name] for symbol in translation.columns.values()}
+    has_words = any(name.startswith((r"\text", r"\mathrm")) for name in names.values())
     names |= {symbol: rf"\mathsf{{t}}_{{{n}}}" for n, symbol in enumerate(translation.steps, 1)}
-    printer = _Printer({"symbol_names": names, "order": None if model.extrapolates else "none"})
-    printer.described = _categories(model, translation)
-    if isinstance(model.target, Classes):
-        outputs = [rf"\operatorname{{score}}({_text(name)})" for name in model.target.names]
+    printer = _Printer(
+        {
+            "symbol_names": names,
+            "order": None if translation.is_formula else "none",
+            "mul_symbol": "dot" if has_words else None,
+            "ln_notation": True,
+            "inv_trig_style": "full",
+        }
+    )
+    printer.described = _described(model, translation, typeset)
+    printer.has_e = "e" in typeset
+    outputs = [
+        rf"\operatorname{{score}}({set_text(name)})" if is_classifier else typeset[name]
+        for name in model.target.names
+    ]
+    if translation.is_formula and translation.fits_one_line():
+        equations = list(zip(outputs, translation.inlined(), strict=True))
     else:
-        outputs = list(map(_name, model.target.names))
-    equations = [(names[symbol], value) for symbol, value in translation.steps.items()]
-    equations += zip(outputs, translation.outputs, strict=True)
+        equations = [(names[symbol], value) for symbol, value in translation.steps.items()]
+        equations += zip(outputs, translation.outputs, strict=True)
     if len(equations) == 1:
         return f"{outputs[0]} = {printer.doprint(equations[0][1])}\n"
     lines = " \\\\\n".join(f"{name} &= {printer.wrapped(value)}" for name, value in equations)
     return f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n"
 
 
-def _text(text: str) -> str:
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return rf"\text{{{printable.translate(_ESCAPES)}}}"
+@np.errstate(all="ignore")
+def _with_short_constants(model: Model) -> Model:
+    """Return the formula with as few digits as leave its predictions as they are."""
+    rows, trees = model.typical_rows(), model.program.trees()
+    expected = model.run(rows)
+    constants = {node for tree in trees for node in nodes(tree) if isinstance(node, Constant)}
+    measured = [node for node in constants if written_number(node.value).is_Float]
+    for digits in range(_FEWEST_DIGITS, 16):
+        short: dict[Tree, Tree] = {c: Constant(float(f"{c.value:.{digits}g}")) for c in measured}
+        program = Program.from_trees([substitute(tree, short) for tree in trees])
+        changes = np.abs(replace(model, program=program).run(rows) - expected)
+        if (
+            changes
+            <= _LARGEST_CHANGE * (np.ptp(expected, axis=0) if model.features else np.abs(expected))
+        ).all():
+            return replace(model, program=program)
+    return model
 
 
-def _name(name: str) -> str:
-    """Set a letter, with any subscript, as mathematics, and anything else as text."""
-    match = re.fullmatch(r"([A-Za-z]+?)(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)
-    if match:
-        letter, subscript = match[1], match[2] or match[3]
-        is_greek = letter.lower() in _GREEK
-        if len(letter) == 1 or is_greek:
-            base = sympy.latex(sympy.Symbol(letter))
-            return rf"{base}_{{\mathrm{{{subscript}}}}}" if subscript else base
-    return _text(name)
-
-
-def _categories(model: Model, translation: Translation) -> dict[Any, str]:
-    """Return the text for each test or function of a category, in place of its code."""
+def _described(model: Model, translation: Translation, names: dict[str, str]) -> dict[Any, str]:
+    """Return the text for each test or function of a category or date."""
     described = {}
     for index, feature in model.features.items():
         column, symbol = model.inputs.columns[feature.column], translation.columns[feature.column]
         if isinstance(feature, Indicator) and feature.code is not None:
-            category = _text(column.categories[feature.code])
-            described[sympy.Eq(symbol, feature.code)] = f"[{_name(column.name)} = {category}]"
+            category = set_text(column.categories[feature.code])
+            described[sympy.Eq(symbol, feature.code)] = f"[{names[column.name]} = {category}]"
         elif isinstance(feature, Lookup):
             described[f"category_mean_{index}"] = rf"\operatorname{{mean}}_{{{feature.part}}}"
+        elif isinstance(feature, Calendar):
+            described[f"{feature.part}_{index}"] = set_text(feature.part.replace("_", " "))
     return described
+
+
+class _Divisor(sympy.Symbol):  # type: ignore[name-defined]
+    """A number that stays under the line. SymPy would write t/2.7 as 0.37037037 t."""
+
+
+class _Typeset(Translation):
+    def operate_as_written(self, operator: Operator, operands: list[Expr]) -> Expr:
+        if operator.name == "log10":
+            return _LOG10(*operands)
+        if operator.name == "div" and operands[1].is_Float:
+            size = _Divisor(repr(abs(float(operands[1]))))
+            return operands[0] / size * sympy.sign(operands[1])
+        return super().operate_as_written(operator, operands)
+
+
+def _number(value: float) -> str:
+    scientific = np.format_float_scientific(value, 14, trim="-")
+    digits, _, power = scientific.partition("e")
+    if -5 < int(power) < max(len(digits), 6):
+        return f"{float(scientific):.15g}"
+    return rf"{digits.removesuffix('.')} \times 10^{{{int(power)}}}"
 
 
 class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: ignore[misc]
     described: dict[Any, str]
+    has_e: bool
 
     def wrapped(self, value: Expr) -> str:
         """Print an expression, and a long sum over several lines."""
@@ -79,7 +132,22 @@ class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: 
         return " \\\\\n&\\quad ".join([lines[0], *signed])
 
     def _print_Piecewise(self, value: Expr) -> str:
-        return self.described.get(value.args[0].cond) or super()._print_Piecewise(value)
+        test = value.args[0].cond  # it is 1 where this holds, and else 0
+        return self.described.get(test) or rf"\left[{self._print(test)}\right]"
+
+    def _print_Float(self, value: Expr) -> str:
+        return _number(float(value))
+
+    def _print__Divisor(self, value: Expr) -> str:
+        return _number(float(value.name))
+
+    def _needs_mul_brackets(self, value: Expr, first: bool = False, last: bool = False) -> bool:
+        return not value.is_Piecewise and super()._needs_mul_brackets(value, first, last)
+
+    def _print_ExpBase(self, value: Expr, exp: str | None = None) -> str:
+        if not self.has_e:
+            return super()._print_ExpBase(value, exp)
+        return self._do_exponent(rf"\exp\left({self._print(value.args[0])}\right)", exp)
 
     def _print_Function(self, value: Expr, exp: str | None = None) -> str:
         arguments = [self._print(argument) for argument in value.args]
@@ -87,6 +155,8 @@ class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: 
             a, b, then, otherwise = arguments
             cases = rf"{then} & \text{{if }} {a} < {b} \\ {otherwise} & \text{{otherwise}}"
             text = rf"\left(\begin{{cases}} {cases} \end{{cases}}\right)"
+        elif value.func == _LOG10:
+            text = rf"\log_{{10}}\left({arguments[0]}\right)"
         elif hasattr(value, "_imp_"):
             name = value.func.__name__
             head = (

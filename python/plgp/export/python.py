@@ -1,16 +1,19 @@
 """Writes a model as a Python module that needs only NumPy."""
 
+import re
+import sys
 from collections.abc import Iterator
+from functools import partial
 from string import Template
 from textwrap import indent
 
 from .._support.serial import plain_values
 from ..model import Model
 from ..preparation.columns import Column
-from ..preparation.features import Feature, Indicator, Lookup, Number
+from ..preparation.features import Calendar, Feature, Indicator, Lookup, Number
 from ..preparation.targets import Classes
 from ..program import Factor, Program
-from ..program.instructions import LARGEST, format_number
+from ..program.instructions import LARGEST
 from ..program.operators import SPELLED
 from . import statements
 
@@ -19,7 +22,7 @@ _HEADER = Template('''\
 
 import numpy as np
 from numpy import $functions
-from numpy import float32 as f32
+from numpy import $precision as real
 
 COLUMNS = $columns''')
 
@@ -58,6 +61,7 @@ def read_time(values):
             return value / np.timedelta64(1, "s")
         if isinstance(value, (int, float, np.number)):
             return value
+        value = getattr(value, "start_time", value)  # of a period
         if getattr(value, "tzinfo", None):
             return value.timestamp()
         return np.datetime64(value, "us").astype(np.int64) / 1e6
@@ -79,18 +83,32 @@ _FEATURES = {
     Number: """\
 def prepare(column, fill, low, high, shift, unit):
     values = np.clip(where(np.isnan(column), fill, column), low, high)
-    return ((values - shift) / unit).astype(f32)""",
+    return ((values - shift) / unit).astype(real)""",
     Lookup: '''\
 def look_up(codes, table):
     """The table ends with the entries for a new category and for a missing value."""
     rows = where(np.isnan(codes), -1, where(codes < 0, -2, codes)).astype(int)
-    return np.array(table, f32)[rows]''',
+    return np.array(table, real)[rows]''',
+    Calendar: """\
+def calendar(seconds, part, utc_offset, fill):
+    local = np.nan_to_num(seconds) + utc_offset
+    days = (local // 86400).astype(np.int64)
+    dates = days.view("datetime64[D]")
+    parts = {
+        "hour": local % 86400 / 3600,
+        "weekday": (days + 3) % 7,
+        "month": dates.astype("datetime64[M]").view(np.int64) % 12 + 1,
+        "day_of_year": (dates - dates.astype("datetime64[Y]")).view(np.int64) + 1,
+    }
+    return where(np.isnan(seconds), fill, parts[part]).astype(real)""",
 }
 
 _SCORES = Template('''\
 @np.errstate(all="ignore")
 def outputs(X):
     """Return the program's outputs, with a row for each row of X."""
+    if hasattr(X, "to_pandas"):  # a table from Arrow or Polars
+        X = X.to_pandas()
     if hasattr(X, "iloc"):
         X = in_order(X)$exactly
     X = np.asarray(X, object if isinstance(X, (list, tuple)) else None)
@@ -131,20 +149,25 @@ def write(model: Model) -> str:
     columns = model.inputs.columns
     kinds = {_reader(columns[index]) for index in model.columns_read}
     features = {type(feature) for feature in model.features.values()}
-    header = _HEADER.substitute(
-        functions=", ".join(statements.FUNCTIONS), columns=ascii([c.name for c in columns])
-    )
+    as_written = model.program.as_written
     operators = [
         f"def op_{operator.name}({', '.join('ab'[: operator.arity])}):\n"
-        f"    return {operator.formula}"
+        f"    return {statements.definition(operator, as_written)}"
         for operator in statements.functions_needed(model.program)
     ]
+    called = {"where", *re.findall(r"\w+", " ".join(operators))}
+    header = _HEADER.substitute(
+        functions=", ".join(name for name in statements.FUNCTIONS if name in called),
+        precision="float64" if as_written else "float32",
+        columns=ascii([column.name for column in columns]),
+    )
+    largest = sys.float_info.max if as_written else LARGEST
     scores = _SCORES.substitute(
         exactly=".astype(object)  # long codes would lose digits as floats" * ("category" in kinds),
         mismatch="<" if model.is_bare else "!=",
         body=indent("\n".join(_body(model)), "    "),
-        lowest=_single(-LARGEST),
-        highest=_single(LARGEST),
+        lowest=_real(as_written, -largest),
+        highest=_real(as_written, largest),
     )
     parts = [
         *(header, _CLAMP, _MISSING, _IN_ORDER),
@@ -159,12 +182,13 @@ def _reader(column: Column) -> str:
     return "time" if column.kind == "duration" else column.kind
 
 
-def _single(value: float) -> str:
-    return f"f32({format_number(value)})"
+def _real(as_written: bool, value: float) -> str:
+    return f"real({statements.number_format(as_written)(value)})"
 
 
 def _body(model: Model) -> Iterator[str]:
     program = model.program
+    real = partial(_real, program.as_written)
     for index in sorted(model.columns_read):
         column = model.inputs.columns[index]
         categories = f", {list(column.categories)!a}" if column.kind == "category" else ""
@@ -172,16 +196,16 @@ def _body(model: Model) -> Iterator[str]:
     for index, feature in model.features.items():
         yield f"x{index} = {_feature(feature)}"
         if index in program.scaling:
-            shift, scale = map(_single, program.scaling[index])
+            shift, scale = map(real, program.scaling[index])
             yield f"x{index} = (x{index} - {shift}) * {scale}"
-    yield f"total = np.zeros(({program.outputs}, len(X)), {'np.int32' if program.fixed else 'f32'})"
+    yield f"total = np.zeros(({program.outputs}, len(X)), {'np.int32' if program.fixed else 'real'})"
     for output, bias in enumerate(program.bias or ()):
-        yield f"total[{output}] = {_single(bias)}"
+        yield f"total[{output}] = {real(bias)}"
     for factor in program.factors:
         yield from _factor(factor, program)
     yield ""
     if program.fixed:
-        yield f"total = total.astype(f32) * {_single(program.fixed[0])}"
+        yield f"total = total.astype(real) * {real(program.fixed[0])}"
     if program.transform:
         yield f"total = op_{SPELLED[program.transform].name}(total)"
 
@@ -192,24 +216,30 @@ def _feature(feature: Feature) -> str:
         case Number(_, fill, low, high, shift, unit):
             return f"prepare({column}, {fill=}, {low=}, {high=}, {shift=}, {unit=})"
         case Indicator(code=None):
-            return f"np.isnan({column}).astype(f32)"
+            return f"np.isnan({column}).astype(real)"
         case Indicator():
-            return f"({column} == {feature.code}).astype(f32)"
+            return f"({column} == {feature.code}).astype(real)"
         case Lookup():
             return f"look_up({column}, {list(feature.table)})"
+        case Calendar(_, part, utc_offset, fill):
+            return f"calendar({column}, {part!r}, {utc_offset=}, {fill=})"
 
 
 def _factor(factor: Factor, program: Program) -> Iterator[str]:
+    real = partial(_real, program.as_written)
     if registers := statements.registers(factor, program.outputs):
         yield ""
-        yield "".join(f"r{register} = " for register in registers) + "f32(0)"
+        yield "".join(f"r{register} = " for register in registers) + "real(0)"
     for conditions, instruction in statements.assignments(factor):
-        target, value = f"r{instruction.target}", statements.expression(instruction, _single)
+        target, value = (
+            f"r{instruction.target}",
+            statements.expression(instruction, real, program.as_written),
+        )
         for position, condition in enumerate(conditions):
-            test = statements.expression(condition, _single)
+            test = statements.expression(condition, real, program.as_written)
             yield f"holds = holds & ({test})" if position else f"holds = {test}"
         yield f"{target} = where(holds, {value}, {target})" if conditions else f"{target} = {value}"
-    yield from statements.closing_lines(factor, program, _single, "np.rint({}).astype(np.int32)")
+    yield from statements.closing_lines(factor, program, real, "np.rint({}).astype(np.int32)")
 
 
 def _predict(model: Model) -> str:

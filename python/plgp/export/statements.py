@@ -8,8 +8,8 @@ import numpy as np
 
 from ..model import Model
 from ..program import Factor, Program
-from ..program.instructions import Instruction, Operand
-from ..program.operators import IF, OPERATORS, SPELLED, Operator
+from ..program.instructions import Instruction, Operand, format_double, format_number
+from ..program.operators import COPY, IF, OPERATORS, SPELLED, Operator
 
 #: The functions that an operator's formula may call.
 FUNCTIONS = (
@@ -33,6 +33,11 @@ class Delivery(NamedTuple):
     weight: float | None
 
 
+def number_format(as_written: bool) -> Callable[[float], str]:
+    """Return what writes a program's numbers in full."""
+    return format_double if as_written else format_number
+
+
 def exported_model(source: Any) -> Model:
     """Return the model of an estimator or program, without the code that has no effect."""
     model = Model.of(source) if isinstance(source, Program) else source
@@ -42,7 +47,8 @@ def exported_model(source: Any) -> Model:
     program = replace(
         program, factors=factors or [replace(program.factors[0], weights=None, clip=None).live(0)]
     )
-    return replace(model, program=program.live())
+    transform = None if program.transform == COPY.spelling else program.transform
+    return replace(model, program=replace(program, transform=transform).live())
 
 
 def assignments(factor: Factor) -> Iterator[Assignment]:
@@ -79,19 +85,25 @@ def registers(factor: Factor, outputs: int) -> list[int]:
     return sorted(found)
 
 
-def is_infix(operator: Operator) -> bool:
+def definition(operator: Operator, as_written: bool) -> str:
+    """Return the operator's formula, with its guards unless the program is computed as written."""
+    return operator.plain if as_written else operator.formula
+
+
+def is_infix(operator: Operator, as_written: bool) -> bool:
     """Return whether Python and C have the operator as it is, with no guard."""
-    return operator.formula in (f"a {operator.spelling} b", IF.formula)
+    return definition(operator, as_written) in (f"a {operator.spelling} b", IF.formula)
 
 
 def functions_needed(program: Program) -> list[Operator]:
     """Return the operators of a program that code must define, as ``op_NAME``."""
     opcodes = {opcode for factor in program.factors for opcode in factor.code[:, 0].tolist()}
     opcodes |= {SPELLED[program.transform].opcode} if program.transform else set()
-    return [OPERATORS[opcode] for opcode in sorted(opcodes) if not is_infix(OPERATORS[opcode])]
+    operators = (OPERATORS[opcode] for opcode in sorted(opcodes - {COPY.opcode}))
+    return [operator for operator in operators if not is_infix(operator, program.as_written)]
 
 
-def expression(instruction: Instruction, constant: Callable[[float], str]) -> str:
+def expression(instruction: Instruction, constant: Callable[[float], str], as_written: bool) -> str:
     """Return the right-hand side of an instruction, as Python and C both write it."""
 
     def text(operand: Operand) -> str:
@@ -100,8 +112,10 @@ def expression(instruction: Instruction, constant: Callable[[float], str]) -> st
         return f"{'r' if operand.kind == 'register' else 'x'}{operand.number}"
 
     operator, operands = instruction.operator, map(text, instruction.operands)
-    if is_infix(operator):
-        return operator.formula[1:-1].join(operands)
+    if operator == COPY:
+        return next(operands)
+    if is_infix(operator, as_written):
+        return definition(operator, as_written)[1:-1].join(operands)
     return f"op_{operator.name}({', '.join(operands)})"
 
 

@@ -8,19 +8,30 @@ import numpy as np
 
 from .._core import FEATURE_TAG
 from ..model import Model
-from ..preparation.features import Indicator, Lookup, Number
+from ..preparation.features import Calendar, Indicator, Lookup, Number
 from ..preparation.targets import Classes, Quantity
 from ..program import Factor, Program
 from ..program.instructions import LARGEST, Operand, format_number
 from ..program.operators import SPELLED, Operator
 from . import statements
-from .formula import simple_number, tidy
-from .sympy_functions import Abs, Expr, clip, if_less, look_up, operate, sympy
+from .formula import simple_number, tidy, written_number
+from .sympy_functions import (
+    Abs,
+    Expr,
+    calendar,
+    clip,
+    if_less,
+    look_up,
+    operate,
+    sympy,
+    unsplit_exp,
+)
 
 #: A value gets a name of its own past this many nested, or this many total, operations.
 _STEP_DEPTH, _STEP_SIZE = 12, 40
 #: SymPy cannot print or evaluate one expression with more levels, or more nodes, than this.
 MAX_DEPTH, MAX_NODES = 120, 1_000_000
+_LINE_NODES = 300
 
 
 class _Value(NamedTuple):
@@ -45,7 +56,8 @@ class Translation:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self.is_formula = model, model.extrapolates
+        self.model, self.as_written = model, model.program.as_written
+        self.is_formula = model.extrapolates or self.as_written
         columns = model.inputs.columns
         self.columns = {i: sympy.Symbol(columns[i].name) for i in sorted(model.columns_read)}
         self.steps: dict[Expr, Expr] = {}
@@ -60,10 +72,12 @@ class Translation:
         for factor in program.factors:
             results = self._factor(factor)
             for output, register, weight in statements.deliveries(factor, program.outputs):
-                terms[output].append(results[register] * self._single(weight or 1))
+                terms[output].append(_product(self._single(weight or 1), results[register]))
         self.outputs = [self._output(k, sympy.Add(*summed)) for k, summed in enumerate(terms)]
 
     def _single(self, value: float) -> Expr:
+        if self.as_written:
+            return written_number(value)
         simple = simple_number(value) if self.is_formula else None
         return simple or _exact(float(format_number(value)))
 
@@ -82,7 +96,9 @@ class Translation:
                 if self.model.clips:
                     value = clip(value, _exact(feature.low), _exact(feature.high))
                 value -= _exact(feature.shift)
-                if self.is_formula:  # a huge offset must not be rounded, or multiplied out
+                if (
+                    self.is_formula and feature.shift
+                ):  # a huge offset must not be rounded, or multiplied out
                     value = self._named(value)
                 value /= _exact(feature.unit)
             case Indicator(code=None):
@@ -91,6 +107,8 @@ class Translation:
                 value = sympy.Piecewise((1, sympy.Eq(value, feature.code)), (0, True))
             case Lookup():
                 value = look_up(f"category_mean_{index}", feature.table)(value)
+            case Calendar():
+                value = calendar(f"{feature.part}_{index}", feature)(value)
         if index in self.model.program.scaling:
             shift, scale = map(self._single, self.model.program.scaling[index])
             value = (value - shift) * scale
@@ -136,6 +154,8 @@ class Translation:
         return _Value(expression, depth, size)
 
     def _operate(self, operator: Operator, operands: list[Expr]) -> Expr:
+        if self.as_written:
+            return self.operate_as_written(operator, operands)
         if all(operand.is_number for operand in operands):
             return self._single(_computed(operator, [float(operand) for operand in operands]))
         # Indicators of categories are often 0, so a formula may rely on the guards for them.
@@ -148,6 +168,16 @@ class Translation:
         return (
             operate(operator, operands, guarded=True) if plain.has(sympy.zoo, sympy.nan) else plain
         )
+
+    def operate_as_written(self, operator: Operator, operands: list[Expr]) -> Expr:
+        """Return an operator without guards, in a form that SymPy will not make inexact."""
+        if operator.name == "exp" and _offset(operands[0]) != 0:
+            return unsplit_exp(*operands)
+        if operator.name == "mul":
+            return _product(*operands)
+        if operator.name == "div" and operands[1].is_number:
+            return _product(_reciprocal(operands[1]), operands[0])
+        return operate(operator, operands, guarded=False)
 
     @cached_property
     def _typical_rows(self) -> Any:
@@ -172,8 +202,8 @@ class Translation:
         if transform:
             total = self._operate(SPELLED[transform], [total])
         item = Quantity("") if isinstance(target, Classes) else target.items[output]
-        value = total * _exact(item.unit)
-        if self.is_formula:
+        value = total if item.unit == 1 else total * _exact(item.unit)
+        if self.is_formula and not self.as_written:
             features = self.model.features.values()
             numbers = [self.model.inputs.features[f.column] for f in features]
             positive = [
@@ -185,7 +215,11 @@ class Translation:
             return clip(self._named(value), _exact(item.low), _exact(item.high))
         return value
 
-    def _too_large(self) -> bool:
+    def fits_one_line(self) -> bool:
+        """Return whether the outputs are short enough to be shown without steps."""
+        return not self._too_large(_LINE_NODES)
+
+    def _too_large(self, most_nodes: int = MAX_NODES) -> bool:
         measured: dict[Expr, tuple[int, int]] = {}
 
         def measure(expression: Expr) -> tuple[int, int]:
@@ -198,7 +232,7 @@ class Translation:
         for symbol, definition in self.steps.items():
             measured[symbol] = measure(definition)
         return any(
-            depth > MAX_DEPTH or size > MAX_NODES for depth, size in map(measure, self.outputs)
+            depth > MAX_DEPTH or size > most_nodes for depth, size in map(measure, self.outputs)
         )
 
     def inlined(self) -> list[Expr]:
@@ -223,6 +257,21 @@ class Translation:
 
 def _exact(value: float) -> Expr:
     return sympy.Integer(int(value)) if value in (-1, 0, 1) else sympy.Float(repr(value))
+
+
+def _offset(value: Expr) -> Expr:
+    """Return the constant of a sum, which may have a coefficient in front."""
+    return value.as_coeff_Mul()[1].as_coeff_Add()[0]
+
+
+def _reciprocal(number: Expr) -> Expr:
+    return sympy.Float(repr(1 / float(number))) if number.is_Float else 1 / number
+
+
+def _product(a: Expr, b: Expr) -> Expr:
+    """Multiply, and keep the brackets of 2*(x - 1e9), whose digits would cancel without them."""
+    with sympy.core.parameters.distribute(False):
+        return a * b
 
 
 def _choose(a: Expr, b: Expr, then: Expr, otherwise: Expr) -> Expr:

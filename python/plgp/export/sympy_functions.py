@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._support.extras import require
-from ..preparation.features import table_rows
+from ..preparation.features import Calendar, table_rows
 from ..program.operators import Operator
 from .statements import FUNCTIONS
 
@@ -47,6 +47,8 @@ def _inert(function: Any) -> Any:
 #: For each of SymPy's functions that is slow to evaluate, the one that stands in for it.
 INERT = {function: _inert(function) for function in (sympy.Min, sympy.Max, sympy.Abs)}
 Min, Max, Abs = INERT.values()
+#: SymPy's own would turn exp(x - 2000.5) into 1e-869*exp(x), which float64 cannot compute.
+unsplit_exp = _inert(sympy.exp)
 
 
 def _function(name: str, compute: Callable[..., Any], definition: Expr, *parameters: Expr) -> Any:
@@ -91,6 +93,11 @@ def look_up(name: str, table: tuple[float, ...]) -> Any:
     return _function(name, lambda codes: entries[table_rows(codes, len(table) - 2)], None)
 
 
+def calendar(name: str, feature: Calendar) -> Any:
+    """Return the function from a time in seconds to a part of its date."""
+    return _function(name, lambda seconds: feature(seconds.ravel()).reshape(seconds.shape), None)
+
+
 def clip(value: Expr, low: Expr, high: Expr) -> Expr:
     """Return the value, held within the range."""
     if low == high:
@@ -110,8 +117,6 @@ def _where(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 @cache
 def _template(operator: Operator, guarded: bool) -> Expr:
-    if operator.name == "less":
-        return if_less(_A, _B, 1, 0)
     parsed = sympy.parse_expr(
         operator.formula if guarded else operator.plain, dict(_NAMES), evaluate=False
     )
@@ -133,6 +138,15 @@ def _rebuild(template: Expr, values: dict[Expr, Expr]) -> Expr:
     return INERT.get(template.func, template.func)(*arguments)
 
 
+def _step(a: Expr, b: Expr) -> Expr:
+    if a.has(sympy.Piecewise) or b.has(sympy.Piecewise):
+        return if_less(a, b, 1, 0)
+    test = sympy.Gt(b, a, evaluate=False) if a.is_number else sympy.Lt(a, b, evaluate=False)
+    return sympy.Piecewise((1, test), (0, True), evaluate=False)
+
+
 def operate(operator: Operator, operands: list[Expr], guarded: bool) -> Expr:
     """Return the operator applied to the operands, with its guards or as a textbook has it."""
+    if operator.spelling == "<":
+        return _step(*operands)
     return _rebuild(_template(operator, guarded), dict(zip((_A, _B), operands, strict=False)))

@@ -40,11 +40,20 @@ class Operator(NamedTuple):
         return self.opcode < len(OPERATORS)
 
 
+class _Spelled(dict[str, Operator]):
+    """Operators by spelling. A definition from another process is read when it is first needed."""
+
+    def __missing__(self, spelling: str) -> Operator:
+        from .definitions import read_definition  # which needs this module
+
+        return read_definition(spelling)
+
+
 #: Every built-in operator, in order of opcode.
 OPERATORS = tuple(Operator(opcode, *entry) for opcode, entry in enumerate(_core.OPERATORS))
 #: These three also get the operators that are defined at run time.
 BY_OPCODE = dict(enumerate(OPERATORS))
-SPELLED = {operator.spelling: operator for operator in OPERATORS}
+SPELLED = _Spelled({operator.spelling: operator for operator in OPERATORS})
 NAMED = {operator.name: operator for operator in OPERATORS} | SPELLED | {"if<": SPELLED["if"]}
 IF = SPELLED["if"]
 COPY = SPELLED["copy"]
@@ -78,9 +87,7 @@ def _split(text: str) -> list[str]:
 
 def _find(name: str) -> Operator:
     if "=" in str(name):
-        from .definitions import read_definition  # which needs this module
-
-        return read_definition(name)
+        return SPELLED[name]
     word = str(name).replace(" ", "")
     if word not in NAMED:
         check_choice("each operator", name, known_names())
