@@ -19,7 +19,9 @@ std::vector<Expression> expressions_of(const std::vector<CodeArray>& factors) {
   return expressions;
 }
 
-py::tuple run(const Columns& features, const std::vector<CodeArray>& factors, Workers& workers) {
+struct Features : Columns {};
+
+py::tuple run(const Features& features, const std::vector<CodeArray>& factors, Workers& workers) {
   std::vector<Code> codes;
   for (const CodeArray& code : factors) codes.push_back(code_of(code));
   Array<float> values({codes.size(), features.rows()});
@@ -70,7 +72,9 @@ py::tuple evolve(const Goal& goal, const Alphabet& alphabet, const IslandSetting
 }  // namespace
 
 void bind_fitted(py::module_ module) {
-  py::class_<Columns>(module, "Features").def(py::init(&columns_of)).def("run", &run);
+  py::class_<Features>(module, "Features")
+      .def(py::init([](const py::array& X) { return Features{columns_of(X)}; }))
+      .def("run", &run);
   py::class_<Goal>(module, "Goal").def(py::init(&make_goal));
   py::class_<IslandSettings>(module, "IslandSettings")
       .def(py::init<size_t, size_t, size_t, double, double>(), "candidates"_a, "longest"_a,

@@ -6,6 +6,7 @@ from .algorithms.bs import BSPLGP as BSPLGP
 from .algorithms.cc import CCPLGP as CCPLGP
 from .algorithms.cgp import CGP as CGP
 from .algorithms.fitted import FittedPLGP as FittedPLGP
+from .algorithms.fitted.solver.losses import Loss as Loss
 from .algorithms.hybrid import HybridPLGP as HybridPLGP
 from .algorithms.lgp import LGP as LGP
 from .algorithms.plgp import PLGP as PLGP
@@ -28,4 +29,5 @@ from .problem import Classification as Classification
 from .problem import Regression as Regression
 from .program import Factor as Factor
 from .program import Program as Program
+from .program import operator as operator
 from .program.operators import OPERATORS as OPERATORS

@@ -41,10 +41,13 @@ class Problem:
         The same problem on the validation rows.
     data : object
         The native data set, for algorithms to hand to the core.
+    measured : object or None
+        The table that an estimator made the problem of, with its categories and groups.
     """
 
     outputs: int
     validation: "Problem | None"
+    measured: Any = None
 
     def _lay_out(
         self,

@@ -8,6 +8,7 @@ from . import cache as cache
 from . import cgp as cgp
 from . import coevolution as coevolution
 from . import fitted as fitted
+from . import tables as tables
 from . import variation as variation
 
 _Pair = tuple[float, float]

@@ -16,7 +16,7 @@ class ProgressDisplay:
 
     def __init__(self, model: PLGPEstimator, classifies: bool) -> None:
         self.classifies = classifies
-        algorithm, self.seconds = choose_algorithm(model.algorithm, None), model.time_limit
+        algorithm, self.seconds = choose_algorithm(model.algorithm), model.time_limit
         self.generations = generation_limit(algorithm, model.generations, self.seconds)
         self.latest: Progress | None = None
         self.next_line = 0.0

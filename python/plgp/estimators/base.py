@@ -30,6 +30,7 @@ from ..problem import Problem, relative_weights
 from ..program import Program
 from . import training
 from .parameters import parameters_to_json
+from .results import front_of
 from .training import Task
 
 _NESTED = "algorithm__"
@@ -52,6 +53,11 @@ class PLGPEstimator(BaseEstimator):
         The number of threads, or -1 for every core.
     max_size : int, optional
         The most live instructions plus non-zero weights. For `FittedPLGP` only.
+    max_terms : int, optional
+        The most terms, for a model that fits on a page. For `FittedPLGP` only.
+    monotonic_cst : dict or array-like, optional
+        1 for a column that predictions must never fall with, and -1 for one that they must never
+        rise with: by name, or one of 1, -1 and 0 for each column. For `FittedPLGP` only.
     generations : int, optional
         The most generations. By default `FittedPLGP` ends by itself, and other algorithms run for
         200 generations, or until `time_limit` if there is one.
@@ -80,6 +86,8 @@ class PLGPEstimator(BaseEstimator):
         n_jobs: int | None = 1,
         *,
         max_size: int | None = None,
+        max_terms: int | None = None,
+        monotonic_cst: Any = None,
         generations: int | None = None,
         warm_start: bool = False,
         verbose: bool = False,
@@ -89,6 +97,8 @@ class PLGPEstimator(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.max_size = max_size
+        self.max_terms = max_terms
+        self.monotonic_cst = monotonic_cst
         self.generations = generations
         self.warm_start = warm_start
         self.verbose = verbose
@@ -107,7 +117,7 @@ class PLGPEstimator(BaseEstimator):
         settings = {name.removeprefix(_NESTED): parameters.pop(name) for name in nested}
         super().set_params(**parameters)
         if settings:
-            algorithm = training.choose_algorithm(self.algorithm, None)
+            algorithm = training.choose_algorithm(self.algorithm)
             for name in settings:
                 known = [field.name for field in dataclasses.fields(algorithm)]
                 check_choice(f"a setting of {type(algorithm).__name__}", name, known)
@@ -132,6 +142,7 @@ class PLGPEstimator(BaseEstimator):
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
         callbacks: Callback | Iterable[Callback] = (),
     ) -> Self:
@@ -148,6 +159,9 @@ class PLGPEstimator(BaseEstimator):
             The target of each row.
         sample_weight : array-like, shape (rows,), optional
             Non-negative weights.
+        groups : array-like, shape (rows,), optional
+            A label for rows that belong together, such as one patient's visits. They stay on one
+            side of every split, so that the model is chosen and scored for new groups.
         callbacks : callable or iterable of callable
             As for `evolve`.
 
@@ -156,7 +170,7 @@ class PLGPEstimator(BaseEstimator):
         self
         """
         started = time.perf_counter()
-        algorithm = training.choose_algorithm(self.algorithm, self.max_size)
+        algorithm = training.choose_algorithm(self.algorithm, **self._settings())
         seed = training.choose_seed(self.random_state)
         check_flag("warm_start", self.warm_start)
         if self.time_limit is not None:
@@ -164,8 +178,9 @@ class PLGPEstimator(BaseEstimator):
         earlier = self._front if self.warm_start and self.__sklearn_is_fitted__() else None
         table = self._table_like_training(X) if earlier else as_table(X)
         named_columns = hasattr(self, "feature_names_in_") if earlier else bool(column_names(table))
-        inputs, task, problem = self._pose(table, y, sample_weight, algorithm, seed, earlier)
-        baseline = self._baseline(task)
+        inputs, task, problem = self._pose(
+            table, y, sample_weight, groups, algorithm, seed, earlier
+        )
         run = evolve(
             algorithm,
             problem,
@@ -179,17 +194,22 @@ class PLGPEstimator(BaseEstimator):
         target = task.target
         if not algorithm.standardizes:
             target = self._calibrated(target, run.best, problem)
-        self._adopt(Front(inputs, target, *training.candidates_of(run, baseline)), named_columns)
+        self._adopt(front_of(run, inputs, target, problem), named_columns)
         self.run_ = run
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
         return self
+
+    def _settings(self) -> dict[str, Any]:
+        """Return the parameters that stand for settings of the algorithm."""
+        return {name: getattr(self, name) for name in ("max_size", "max_terms", "monotonic_cst")}
 
     def _pose(
         self,
         table: Table,
         y: ArrayLike | None,
         sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
         algorithm: Algorithm,
         seed: int,
         earlier: Front | None,
@@ -199,19 +219,19 @@ class PLGPEstimator(BaseEstimator):
             raise ValueError("fit requires y to be passed, but the target y is None")
         # An algorithm that scales the data itself also holds out its own validation rows.
         standardize = not algorithm.standardizes
-        old_inputs, old_target = (earlier.inputs, earlier.target) if earlier else (None, None)
+        old_inputs, old_target = (
+            (earlier.inputs_in_use(), earlier.target) if earlier else (None, None)
+        )
         weights = relative_weights(sample_weight, len(table))
         task = self._task(y, len(table), weights, standardize, old_target)
-        split_seed = seed if standardize else None
-        return training.prepare_run(table, task, standardize, split_seed, old_inputs)
+        if groups is not None:
+            task = task._replace(groups=training.read_groups(groups, len(table)))
+        split_seed, reads_tables = seed if standardize else None, algorithm.reads_tables
+        return training.prepare_run(table, task, standardize, split_seed, old_inputs, reads_tables)
 
     def _task(
         self, y: Any, rows: int, weights: Floats | None, standardize: bool, earlier: Any
     ) -> Task:
-        raise NotImplementedError
-
-    def _baseline(self, task: Task) -> float:
-        """Return the loss whose score is 0."""
         raise NotImplementedError
 
     def _calibrated(self, target: Any, program: Program, problem: Problem) -> Target:
@@ -271,7 +291,7 @@ class PLGPEstimator(BaseEstimator):
         """The best program found at each size, smallest first. `select` switches to any of them.
 
         The columns are ``size``, ``validation_score`` and ``training_score`` (accuracy or R²),
-        ``extrapolates`` and ``chosen``.
+        ``validation_loss`` (the log loss, or the regressor's `loss`), ``extrapolates`` and ``chosen``.
         """
         return self._fitted_front().table()
 
@@ -288,7 +308,7 @@ class PLGPEstimator(BaseEstimator):
         index : int, optional
             Its row in `front_`.
         max_size : int, optional
-            Instead, take the one with the best score among those of at most this size.
+            Instead, take the one with the least validation loss among those of at most this size.
 
         Returns
         -------

@@ -46,6 +46,8 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
         n_jobs: int | None = 1,
         *,
         max_size: int | None = None,
+        max_terms: int | None = None,
+        monotonic_cst: Any = None,
         generations: int | None = None,
         class_weight: dict[Any, float] | str | None = None,
         warm_start: bool = False,
@@ -57,6 +59,8 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
             random_state,
             n_jobs,
             max_size=max_size,
+            max_terms=max_terms,
+            monotonic_cst=monotonic_cst,
             generations=generations,
             warm_start=warm_start,
             verbose=verbose,
@@ -97,9 +101,6 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
         if unknown and not set(known) <= set(self.class_weight):  # a fold may lack a class
             raise ValueError(f"class_weight has the label {unknown[0]!r}, which y does not have")
         return np.array([self.class_weight.get(label, 1) for label in known], float)
-
-    def _baseline(self, task: Task) -> float:
-        return 1
 
     def _calibrated(self, target: Classes, program: Program, problem: Problem) -> Classes:
         rows = slice(None, None, 1 + problem.rows * problem.outputs // _CALIBRATION_CELLS)

@@ -1,32 +1,34 @@
 """Runs an algorithm on prepared rows, on an estimator's behalf."""
 
-import dataclasses
-import math
 import numbers
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from .._support.arrays import Floats, Indices, Mask, Singles
 from .._support.checks import check_integer
 from .._support.splitting import copy_groups, held_out_rows
+from ..algorithms.fitted.solver.losses import Loss
 from ..algorithms.registry import make_algorithm
-from ..evolution.run import Run
 from ..evolution.search import Algorithm
-from ..model.front import Candidate
 from ..preparation.columns import Table
-from ..preparation.inputs import Inputs, fit_inputs
+from ..preparation.inputs import Inputs, fit_inputs, table_inputs
+from ..preparation.measured import Measured
 from ..preparation.outcomes import fit_quantities, signals
 from ..preparation.targets import Classes, Quantities, Target
 from ..problem import Classification, Problem, Regression
 
 _DEFAULT_GENERATIONS = 200
 _VALIDATION_SHARE = 0.2
+#: The search gets this share of a time limit, even if preparing the table took longer than the rest.
+_SEARCH_SHARE = 0.5
 #: With fewer rows, those held out would be missed, and too few to choose by.
 _FEWEST_ROWS_TO_SPLIT = 100
 
@@ -54,11 +56,19 @@ class Task(NamedTuple):
         weights: Floats | None,
         standardize: bool,
         earlier: Quantities | None = None,
+        loss: str | Loss = "squared",
     ) -> Self:
         """Return the task of predicting those values."""
         counted = values if weights is None else values[weights > 0]
         target = fit_quantities(names, counted, standardize, earlier)
-        return cls(target, target.encode(values.reshape(len(values), -1)), weights, Regression)
+        if isinstance(loss, Loss):
+            loss.check(counted)
+            # A shift would change what a log link means, and a unit what the user's own loss does.
+            kept = {"shift": 0.0} if loss.link == "log" else {}
+            kept = kept if loss._is_scale_free else {"shift": 0.0, "unit": 1.0}
+            target = replace(target, items=tuple(replace(item, **kept) for item in target.items))
+        encoded = target.encode(values.reshape(len(values), -1))
+        return cls(target, encoded, weights, partial(Regression, loss=loss))
 
     def subset(self, rows: Mask) -> Self:
         """Return the task on some of its rows."""
@@ -96,11 +106,23 @@ def prepare_run(
     standardize: bool,
     split_seed: int | None,
     earlier: Inputs | None = None,
+    reads_tables: bool = False,
 ) -> tuple[Inputs, Task, Problem]:
-    """Turn training rows into a problem, for the estimators and for `compare`."""
+    """Turn training rows into a problem, for the estimators and for `compare`.
+
+    An algorithm that `reads_tables` gets the table too, and bounds its own predictions.
+    """
     if task.weights is not None and not task.weights.all():
         kept = task.weights > 0  # the others must not shape the preparation
         table, task = table[kept], task.subset(kept)
+    if reads_tables:
+        inputs, features, matrix = table_inputs(table, earlier)
+        if isinstance(task.target, Quantities):
+            items = tuple(item.unclipped() for item in task.target.items)
+            task = task._replace(target=replace(task.target, items=items))
+        problem = task.pose(features, None)
+        problem.measured = Measured(inputs, matrix, task.encoded, task.groups)
+        return inputs, task, problem
     inputs, features = fit_inputs(
         table, signals(task.target, task.encoded), task.weights, standardize, earlier, task.groups
     )
@@ -113,21 +135,29 @@ def check_rows(targets: int, rows: int) -> None:
         raise ValueError(f"X has {rows} rows, but y has {targets}")
 
 
-def choose_algorithm(given: Algorithm | str | None, max_size: int | None) -> Algorithm:
-    """Return the algorithm that an estimator's parameters describe."""
+def read_groups(groups: ArrayLike, rows: int) -> Indices:
+    """Return a number for each row's label. A row whose label is missing is a group of its own."""
+    labels = np.asarray(groups)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"groups must have the shape {(rows,)}, not {labels.shape}")
+    numbers = pd.factorize(labels.ravel())[0]
+    if numbers.min() == numbers.max() == 0 and rows > 1:
+        raise ValueError("groups has only one label, so no rows could be held out for validation")
+    return np.where(numbers < 0, rows + np.arange(rows), numbers)
+
+
+def choose_algorithm(given: Algorithm | str | None, **settings: Any) -> Algorithm:
+    """Return the algorithm that an estimator's parameters describe. None leaves a setting as it is."""
     algorithm = make_algorithm(given or "fitted") if isinstance(given, str | None) else given
     if not isinstance(algorithm, Algorithm):
         raise TypeError(
             f"algorithm must be a name or an instance such as plgp.PLGP(), not {given!r}"
         )
-    if max_size is None:
-        return algorithm
-    if not hasattr(algorithm, "max_size"):
-        raise ValueError(
-            f"max_size is for FittedPLGP; the size of {type(algorithm).__name__}'s programs "
-            "is bounded by its own settings"
-        )
-    return dataclasses.replace(algorithm, max_size=max_size)  # type: ignore[call-arg]
+    settings = {name: value for name, value in settings.items() if value is not None}
+    for name in settings:
+        if not hasattr(algorithm, name):
+            raise ValueError(f"{name} is for FittedPLGP, and not for {type(algorithm).__name__}")
+    return replace(algorithm, **settings) if settings else algorithm
 
 
 def choose_seed(random_state: Any) -> int:
@@ -150,24 +180,8 @@ def limits(
 ) -> dict[str, Any]:
     """Return the limits for `evolve`. The time since `started` has been used up."""
     if time_limit is not None:
-        time_limit = max(time_limit - (time.perf_counter() - started), 0)
+        time_limit = max(time_limit - (time.perf_counter() - started), _SEARCH_SHARE * time_limit)
     return {
         "generations": generation_limit(algorithm, generations, time_limit),
         "time_limit": time_limit,
     }
-
-
-def candidates_of(run: Run, baseline: float) -> tuple[tuple[Candidate, ...], int]:
-    """Return a run's front and the position of its best. A loss of `baseline` scores 0."""
-
-    def score(loss: float) -> float | None:
-        value = 1 - float(loss) / baseline if baseline > 0 else float(loss == 0)
-        return value if math.isfinite(value) and math.isfinite(loss) else None
-
-    candidates = tuple(
-        Candidate(program, score(fitness), score(validation), bool(extrapolates))
-        for program, fitness, validation, extrapolates in run.front
-    )
-    programs = [candidate.program for candidate in candidates]
-    same_size = (at for at, program in enumerate(programs) if program.size == run.best.size)
-    return candidates, next(at for at in same_size if programs[at] == run.best)

@@ -46,6 +46,7 @@ class Progress:
     validation: float
     evaluations: int
     seconds: float
+    _solution: Solution | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -164,8 +165,8 @@ class Ledger:
     def progress(self, run: int) -> Progress:
         """Describe one of the runs that are going."""
         position, row = int(self.going[run]), self.latest[run]
-        best = self.best[position][:3]
-        return Progress(self.seeds[position], int(row[0]), *best, int(row[4]), float(row[6]))
+        best, counts = self.best[position], (int(row[4]), float(row[6]))
+        return Progress(self.seeds[position], int(row[0]), *best[:3], *counts, best)
 
     def stop(self, reasons: dict[int, str]) -> None:
         """End some of the runs that are going."""
@@ -191,7 +192,7 @@ class Ledger:
                 best, front = self.search.conclude(best)
             except KeyboardInterrupt:
                 stopped = "interrupt"
-            runs.append(Run(*best, front, seed, stopped, table))
+            runs.append(Run(*best[:4], front, seed, stopped, table))
         return runs
 
     def _tables(self) -> list[Floats]:

@@ -57,6 +57,22 @@ class Context:
         return _core.variation.uniform(self.seeds, generation, crc32(purpose.encode()), count)
 
 
+class Quality(NamedTuple):
+    """A program's accuracy or R² on training and validation rows, and its mean loss on those."""
+
+    training_score: float
+    validation_score: float
+    validation_loss: float
+
+
+def r_squared(errors: Floats, variances: Floats) -> float:
+    """Return the mean R² of targets with those mean squared errors. A constant target scores 0."""
+    varies = variances > 0
+    return float(
+        np.mean(np.where(varies, 1 - errors / np.where(varies, variances, 1), errors == 0))
+    )
+
+
 class Solution(NamedTuple):
     """A program and how good it is.
 
@@ -68,12 +84,22 @@ class Solution(NamedTuple):
         Its fitness on training and on validation rows. Without the latter, the second is NaN.
     extrapolates : bool
         Whether it is a formula that held outside the range it was fitted on, and needs no clipping.
+    quality : Quality, optional
+        Its scores, from a search that holds out its own validation rows.
+    features : tuple
+        Indicators and tables of categories that the search made, and numbered after the problem's
+        own features. Only an estimator's problem has categories.
+    trends : tuple of int
+        The features in which the program goes on past the training data.
     """
 
     program: Program
     fitness: float
     validation: float
     extrapolates: bool = False
+    quality: Quality | None = None
+    features: tuple[Any, ...] = ()
+    trends: tuple[int, ...] = ()
 
 
 class Scores(NamedTuple):
@@ -147,6 +173,8 @@ class Algorithm(ABC):
     ends_by_itself: ClassVar[bool] = False
     #: Whether it copes with any scale of feature and target, so that estimators need not scale.
     standardizes: ClassVar[bool] = False
+    #: Whether it makes its own features of categories, from ``problem.measured``.
+    reads_tables: ClassVar[bool] = False
 
     @abstractmethod
     def start(self, context: Context) -> Search:

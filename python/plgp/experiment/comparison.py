@@ -143,7 +143,7 @@ def _named(
     else:
         pairs = [(a if isinstance(a, str) else type(a).__name__, a) for a in algorithms]
     named = {
-        name: Baseline(given) if hasattr(given, "predict") else choose_algorithm(given, None)
+        name: Baseline(given) if hasattr(given, "predict") else choose_algorithm(given)
         for name, given in pairs
     }
     if not named:

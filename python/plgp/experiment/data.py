@@ -13,9 +13,9 @@ from sklearn.metrics import r2_score
 from .._support.arrays import Floats, Indices, Singles
 from .._support.checks import check_choice, check_number
 from .._support.splitting import copy_groups, held_out_rows
+from ..estimators.results import model_of
 from ..estimators.training import Task, check_rows, prepare_run
-from ..evolution.run import Run
-from ..model import Model
+from ..evolution.search import Solution
 from ..preparation.columns import Table, as_table, find_columns, read_columns
 from ..preparation.features import Encoder, Number
 from ..preparation.outcomes import read_classes, read_quantities
@@ -109,7 +109,14 @@ def _infer_task(y: Any) -> str:
 class Split:
     """One run's rows, prepared as the estimators do it: from the training rows alone."""
 
-    def __init__(self, data: Data, seed: int, standardize: bool, validation: bool = False) -> None:
+    def __init__(
+        self,
+        data: Data,
+        seed: int,
+        standardize: bool,
+        validation: bool = False,
+        reads_tables: bool = False,
+    ) -> None:
         parts = data.split(seed)
         self._tables = [data.table.take(rows, axis=0) for rows in parts]
         self._truths = [data.y[rows] for rows in parts]
@@ -119,7 +126,7 @@ class Split:
         else:
             task = Task.of_quantities(["y"] * y.shape[1], y, None, standardize)
         self._inputs, self._task, self.problem = prepare_run(
-            self._tables[0], task, standardize, seed if validation else None
+            self._tables[0], task, standardize, seed if validation else None, None, reads_tables
         )
 
     def features(self, clipped: bool = True) -> list[Singles]:
@@ -130,14 +137,18 @@ class Split:
         )
         return [encoder(read_columns(t, columns, range(len(columns)))) for t in self._tables]
 
-    def scores(self, programs: Sequence[Program]) -> Floats:
-        """Return the training and test score of each program, with the shape (programs, 2)."""
-        return self._scores(programs, self.features(), self._task.target)
+    def scores(self, solutions: Sequence[Solution]) -> Floats:
+        """Return the training and test score of each solution, with the shape (solutions, 2)."""
+        if any(one.features or one.extrapolates for one in solutions):
+            return np.array(list(map(self.model_scores, solutions)))
+        return self._scores([one.program for one in solutions], self.features(), self._task.target)
 
-    def final_scores(self, run: Run) -> Floats:
-        """Return the same for a run's result, which is not clipped if it is a formula."""
-        model = Model(run.best, self._inputs, self._task.target, run.extrapolates)
-        return self._scores([run.best], list(map(model.prepare, self._tables)), model.result)[0]
+    def model_scores(self, solution: Solution) -> Floats:
+        """Return the same for one, with its own features and clipping."""
+        model = model_of(solution, self._inputs, self._task.target)
+        return self._scores([model.program], list(map(model.prepare, self._tables)), model.result)[
+            0
+        ]
 
     def _scores(self, programs: Sequence[Program], parts: list[Singles], target: Target) -> Floats:
         def score(X: Singles, y: NDArray[Any]) -> Floats:

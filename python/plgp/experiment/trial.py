@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._support.blas import one_blas_thread
+from ..estimators.results import best_of
 from ..evolution.loop import evolve
 from ..evolution.run import Progress
-from ..evolution.search import Algorithm
-from ..program import Program
+from ..evolution.search import Algorithm, Solution
 from .baseline import Baseline
 from .data import Data, Split
 
@@ -54,13 +54,15 @@ class Trial:
     def _run(self, data: Data) -> Record:
         if isinstance(self.algorithm, Baseline):
             return self.algorithm.run(data, self.seed, self.standardize)
-        split = Split(data, self.seed, self.standardize, self.validation)
-        leaders: list[Program] = []  # scored after the run, so that its clock is not charged
+        split = Split(
+            data, self.seed, self.standardize, self.validation, self.algorithm.reads_tables
+        )
+        leaders: list[Solution] = []  # scored after the run, so that its clock is not charged
         leader_at: list[int] = []
 
         def note(progress: Progress) -> None:
-            if not leaders or progress.best is not leaders[-1]:
-                leaders.append(progress.best)
+            if progress._solution and (not leaders or progress.best is not leaders[-1].program):
+                leaders.append(progress._solution)
             leader_at.append(len(leaders) - 1)
 
         started = time.perf_counter()
@@ -77,7 +79,7 @@ class Trial:
         seconds = time.perf_counter() - started
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
-        train, test = split.final_scores(run).tolist()
+        train, test = split.model_scores(best_of(run)).tolist()
         curves = split.scores(leaders)[np.array(leader_at, int)]
         curves[-1:] = train, test
         history = {str(name): column.tolist() for name, column in run.history.items()}

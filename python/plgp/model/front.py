@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from .._support.checks import check_integer
+from ..preparation.features import Number
 from ..preparation.inputs import Inputs
 from ..preparation.targets import Target
 from ..program import Program
-from .model import Model
+from .model import Model, features_named
+
+_NUMBERS = ("validation_score", "validation_loss", "training_score")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Candidate:
     training_score: float | None = None
     validation_score: float | None = None
     extrapolates: bool = False
+    validation_loss: float | None = None  # what it was fitted by; for classes, the log loss
+    trends: tuple[int, ...] = ()  # as for `Model`
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +55,31 @@ class Front:
             self._model(candidate)  # refuses a program that does not suit the inputs or target
 
     def _model(self, candidate: Candidate) -> Model:
-        return Model(candidate.program, self.inputs, self.target, candidate.extrapolates)
+        return Model(
+            candidate.program,
+            self.inputs,
+            self.target,
+            candidate.extrapolates,
+            trends=candidate.trends,
+        )
 
     @cached_property
     def model(self) -> Model:
         """The chosen model."""
         return self._model(self.candidates[self.chosen])
+
+    def inputs_in_use(self) -> Inputs:
+        """Return the inputs without the last features, if only other candidates' tables need them."""
+        features = list(self.inputs.features)
+        needed = max(len(self.inputs.columns), features_named(self.model.program))
+        is_fitted = any(isinstance(feature, Number) and feature.reach for feature in features)
+        while (
+            is_fitted
+            and len(features) > needed
+            and self.inputs.columns[features[-1].column].categories
+        ):
+            features.pop()
+        return replace(self.inputs, features=tuple(features))
 
     def select(self, index: int) -> "Front":
         """Return the front with another candidate chosen. A negative index counts from the end."""
@@ -68,6 +92,8 @@ class Front:
         small = table[table["size"] <= check_integer("max_size", max_size, 0)]
         if small.empty:
             raise ValueError(f"the smallest program of front_ has size {table['size'].min()}")
+        if small["validation_loss"].notna().any():
+            return small["validation_loss"].idxmin()
         return small["validation_score"].fillna(small["training_score"]).fillna(-np.inf).idxmax()
 
     def with_program(self, program: Program) -> "Front":
@@ -85,13 +111,14 @@ class Front:
             {
                 "size": candidate.program.size,
                 "validation_score": candidate.validation_score,
+                "validation_loss": candidate.validation_loss,
                 "training_score": candidate.training_score,
                 "extrapolates": candidate.extrapolates,
                 "chosen": position == self.chosen,
             }
             for position, candidate in enumerate(self.candidates)
         ]
-        return pd.DataFrame(rows).astype({"validation_score": float, "training_score": float})
+        return pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Front, (self.inputs, self.target, self.candidates, self.chosen)

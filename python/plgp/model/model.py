@@ -1,6 +1,7 @@
 """A model: a program, with the preparation of its inputs and the meaning of its outputs."""
 
 import re
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import FEATURE_TAG
-from .._support.arrays import Floats
+from .._support.arrays import Floats, Indices
 from .._support.checks import check_memory
 from ..preparation.columns import Column, Table, as_table, read_columns
 from ..preparation.features import Calendar, Encoder, Feature, Indicator, Lookup, Number
-from ..preparation.inputs import Inputs
+from ..preparation.inputs import TREND_REACH, Inputs
 from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
 from ..program.instructions import LARGEST
@@ -38,6 +39,8 @@ class Model:
         ranges.
     is_bare : bool
         Whether it is only a program, with no training data behind it.
+    trends : tuple of int
+        The features that are clipped at their reach, and not at their training range.
     """
 
     program: Program
@@ -45,6 +48,7 @@ class Model:
     target: Target
     extrapolates: bool = False
     is_bare: bool = False
+    trends: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.program.outputs != len(self.target.names):
@@ -52,7 +56,7 @@ class Model:
                 f"the program has {self.program.outputs} outputs, "
                 f"but the target needs {len(self.target.names)}"
             )
-        if (needed := _features_named(self.program)) > len(self.inputs.features):
+        if (needed := features_named(self.program)) > len(self.inputs.features):
             raise ValueError(
                 f"the program reads feature x{needed - 1}, "
                 f"but there are only {len(self.inputs.features)} features"
@@ -62,7 +66,7 @@ class Model:
     def of(cls, program: Program) -> "Model":
         """Return the model that runs a program on columns as they are."""
         program = program.live()
-        indices = range(max(_features_named(program), 1))
+        indices = range(max(features_named(program), 1))
         inputs = Inputs(tuple(Column(f"x{i}") for i in indices), tuple(map(Number, indices)))
         names = ["y"] if program.outputs == 1 else [f"y{k}" for k in range(program.outputs)]
         target = Quantities(tuple(map(Quantity, names)), is_vector=False)
@@ -77,10 +81,34 @@ class Model:
     def features(self) -> dict[int, Feature]:
         """The features that the program reads, by number, with the clipping that applies."""
         features = {index: self.inputs.features[index] for index in self.program.features}
-        return {
-            index: item.unclipped() if self.extrapolates and isinstance(item, Number) else item
-            for index, item in features.items()
-        }
+        for index, item in features.items():
+            if isinstance(item, Number) and (self.extrapolates or index in self.trends):
+                features[index] = item.unclipped() if self.extrapolates else item.extended()
+        return features
+
+    @cached_property
+    def _reaches(self) -> tuple[Indices, Floats, Floats]:
+        """The columns that a table model reads as numbers, and the ends of its reach in each."""
+        read = () if self.extrapolates else (self.inputs.features[at] for at in self.features)
+        wide = [item.extended() for item in read if isinstance(item, Number) and item.reach]
+        ends = np.reshape([(item.low, item.high) for item in wide], (-1, 2)).T
+        return np.array([item.column for item in wide], np.intp), *ends
+
+    def _warn_past_reach(self, matrix: NDArray[Any]) -> None:
+        columns, low, high = self._reaches
+        if not len(columns) or not len(matrix):
+            return
+        is_far = np.fmin.reduce(matrix)[columns] < low
+        is_far |= np.fmax.reduce(matrix)[columns] > high
+        if is_far.any():
+            names = [repr(self.inputs.columns[column].name) for column in columns[is_far]]
+            listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+            warnings.warn(
+                f"{listed} {'have' if names[1:] else 'has'} values far outside the training data. "
+                f"No trend goes on for more than {TREND_REACH:g} times a column's training range, "
+                "so these predictions are those of a nearer value.",
+                stacklevel=5,
+            )
 
     @cached_property
     def result(self) -> Target:
@@ -110,7 +138,14 @@ class Model:
         return encoder, replace(live, factors=factors, scaling=scaling)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.program, self.inputs, self.target, self.extrapolates, self.is_bare)
+        return Model, (
+            self.program,
+            self.inputs,
+            self.target,
+            self.extrapolates,
+            self.is_bare,
+            self.trends,
+        )
 
     def read(self, table: Table) -> NDArray[Any]:
         """Return a table with the training columns as numbers, for `run`."""
@@ -121,6 +156,7 @@ class Model:
     ) -> NDArray[Any]:
         """Return the regression values, the class scores or the winning class of each row."""
         encoder, program = self._runner
+        self._warn_past_reach(matrix)
         shape = (len(matrix),) if labels else (len(matrix), program.outputs)
         check_memory("the predictions", 8 * np.prod(shape, dtype=float))
         results = np.empty(shape, np.intp if labels else np.float64)
@@ -241,7 +277,7 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() and not re.fullmatch(r"r\d+", name) else repr(name)
 
 
-def _features_named(program: Program) -> int:
+def features_named(program: Program) -> int:
     """Return one more than the highest feature in the program's text, dead code included."""
     words = np.concatenate([factor.code[:, 2:] for factor in program.factors])
     named = [int(words.max(initial=0)) - FEATURE_TAG, *program.scaling, -1]

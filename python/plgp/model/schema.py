@@ -51,6 +51,7 @@ class Number(Record, tag="number"):
     high: Finite = features.UNBOUNDED
     shift: Finite = 0.0
     unit: Finite = 1.0
+    reach: Finite = 0.0
 
 
 class Indicator(Record, tag="indicator"):
@@ -118,6 +119,8 @@ class Candidate(Record, tag="candidate"):
     training_score: Finite | None = None
     validation_score: Finite | None = None
     extrapolates: bool = False
+    validation_loss: Finite | None = None
+    trends: tuple[int, ...] = ()
 
     def _fields(self) -> dict[str, Any]:
         return super()._fields() | {"program": Program.parse("\n".join(self.program))}

@@ -35,7 +35,11 @@ _ZONE_SAMPLE = 128
 
 @dataclass(frozen=True)
 class Number:
-    """A column's value (`fill` if missing), clipped and read as ``(value - shift) / unit``."""
+    """A column's value (`fill` if missing), clipped and read as ``(value - shift) / unit``.
+
+    A model's trends go on for `reach` times the range from `low` to `high`, past each end. If that
+    is not 0, values further out get a warning.
+    """
 
     column: int
     fill: float = 0.0
@@ -43,18 +47,27 @@ class Number:
     high: float = UNBOUNDED
     shift: float = 0.0
     unit: float = 1.0
+    reach: float = 0.0
 
     def __post_init__(self) -> None:
-        if not (self.low <= self.high and self.unit > 0):
+        if not (self.low <= self.high and self.unit > 0 and self.reach >= 0):
             raise ValueError("a feature needs an ordered range and a positive unit")
         if max(self.high - self.shift, self.shift - self.low) > 1.0001 * UNBOUNDED * self.unit:
             raise ValueError("a feature's range is too wide for float32")
+
+    def extended(self) -> "Number":
+        """Return the same feature, clipped only at its reach."""
+        widest, more = self.unclipped(), self.reach * self.high - self.reach * self.low
+        low, high = max(self.low - more, widest.low), min(self.high + more, widest.high)
+        return replace(self, low=low, high=high, reach=0.0)
 
     def unclipped(self) -> "Number":
         """Return the same feature, held only to what float32 can represent."""
         reach = min(UNBOUNDED * self.unit, sys.float_info.max / 2)
         low, high = self.shift - reach, self.shift + reach
-        return replace(self, low=max(low, -sys.float_info.max), high=min(high, sys.float_info.max))
+        return replace(
+            self, low=max(low, -sys.float_info.max), high=min(high, sys.float_info.max), reach=0.0
+        )
 
 
 @dataclass(frozen=True)

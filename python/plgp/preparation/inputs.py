@@ -11,7 +11,16 @@ from .._support.arrays import Floats, Indices, Singles
 from .._support.checks import check_memory
 from .._support.splitting import copy_groups, fold_numbers
 from .columns import FEW_CATEGORIES, Column, Table, find_columns, read_columns
-from .features import Encoder, Feature, Indicator, Lookup, Number, check_feature, table_rows
+from .features import (
+    Encoder,
+    Feature,
+    Indicator,
+    Lookup,
+    Number,
+    calendar_features,
+    check_feature,
+    table_rows,
+)
 from .scales import Summary, rescuing_scales, standard_scales
 
 _FOLDS = 10
@@ -19,6 +28,8 @@ _FOLDS = 10
 _INDICATORS, _INDICATOR_CELLS = 64, 2**25
 #: Training values are cut off at this many units, so that their squares fit float32.
 _REACH = 1e18
+#: How many times its training range a trend goes on past each end of a column.
+TREND_REACH = 3.0
 
 
 @dataclass(frozen=True)
@@ -75,28 +86,8 @@ def fit_inputs(
     groups : ndarray of int, optional
         Rows of one group, like copies, are left out of each other's category means.
     """
-    if earlier:
-        columns, matrix = (
-            earlier.columns,
-            read_columns(table, earlier.columns, range(table.shape[1])),
-        )
-        summary = Summary.of(matrix)
-        features = [_widened(feature, summary) for feature in earlier.features]
-    else:
-        headings, matrix = find_columns(table)
-        summary = Summary.of(matrix)
-        pairs = zip(headings, summary.quantiles(), strict=True)
-        columns = tuple(Column(*heading, quantiles) for heading, quantiles in pairs)
-        features = list(_numbers(summary, standardize))
-        for index, column in enumerate(columns):
-            if column.kind == "category":
-                features[index], *more = _category_features(column, index, matrix, signals.shape[1])
-                features += more
-        features += [
-            Indicator(i, None) for i in np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist()
-        ]
-    check_memory("the prepared table", 8 * len(matrix) * len(features))
-    prepared = Encoder(features)(matrix)
+    inputs, matrix = _read(table, standardize, earlier, signals.shape[1])
+    features, prepared = list(inputs.features), _encoded(inputs, matrix)
     if any(isinstance(feature, Lookup) for feature in features):
         groups = copy_groups(matrix, signals, groups)
         folds = fold_numbers(len(matrix), _FOLDS, np.random.default_rng(0), groups=groups)
@@ -110,7 +101,48 @@ def fit_inputs(
             features[at] = replace(
                 feature, table=tuple(map(float, means.astype(np.float32).astype(str)))
             )
-    return replace(earlier or Inputs(columns, ()), features=tuple(features)), prepared
+    return replace(inputs, features=tuple(features)), prepared
+
+
+def table_inputs(table: Table, earlier: Inputs | None) -> tuple[Inputs, Singles, NDArray[Any]]:
+    """Return inputs for a search that reads categories itself, their features, and the table."""
+    inputs, matrix = _read(table, False, earlier, 0)
+    features = (
+        replace(f, reach=TREND_REACH) if isinstance(f, Number) else f for f in inputs.features
+    )
+    return replace(inputs, features=tuple(features)), _encoded(inputs, matrix), matrix
+
+
+def _read(
+    table: Table, standardize: bool, earlier: Inputs | None, parts: int
+) -> tuple[Inputs, NDArray[Any]]:
+    """Return the inputs, and the table as numbers. With no `parts`, categories get no features."""
+    if earlier:
+        matrix = read_columns(table, earlier.columns, range(table.shape[1]))
+        summary = Summary.of(matrix)
+        widened = tuple(_widened(feature, summary) for feature in earlier.features)
+        return replace(earlier, features=widened), matrix
+    headings, matrix = find_columns(table)
+    summary = Summary.of(matrix)
+    pairs = zip(headings, summary.quantiles(), strict=True)
+    columns = tuple(Column(*heading, quantiles) for heading, quantiles in pairs)
+    features: list[Feature] = list(_numbers(summary, standardize))
+    for index, column in enumerate(columns):
+        if column.kind == "category":
+            features[index], *more = _category_features(column, index, matrix, parts)
+            features += more
+    for index in np.flatnonzero(np.isnan(matrix.min(axis=0))).tolist():
+        if parts or columns[index].kind != "category":
+            features.append(Indicator(index, None))
+    for index, column in enumerate(columns):
+        if column.kind == "time" and not parts:
+            features += calendar_features(table.iloc[:, index], index, matrix[:, index])
+    return Inputs(columns, tuple(features)), matrix
+
+
+def _encoded(inputs: Inputs, matrix: NDArray[Any]) -> Singles:
+    check_memory("the prepared table", 8 * len(matrix) * len(inputs.features))
+    return Encoder(inputs.features)(matrix)
 
 
 @np.errstate(over="ignore")
@@ -135,7 +167,7 @@ def _category_features(
     column: Column, index: int, matrix: NDArray[Any], parts: int
 ) -> list[Feature]:
     count = len(column.categories)
-    if count == 0:  # an identifier: no value occurs twice
+    if count == 0 or not parts:  # in an identifier, no value occurs twice
         return [Indicator(index, None)]
     if count <= FEW_CATEGORIES:
         return [Indicator(index, code) for code in range(count)]

@@ -1,52 +1,78 @@
-"""Fitted PLGP: evolution proposes factors, and their weights are fitted."""
+"""Fitted PLGP: searches propose factors, and their weights are fitted."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from ..._support.checks import check_flag, check_integer, check_number
+import numpy as np
+
+from ..._support.arrays import Floats
+from ..._support.checks import check_choice, check_flag, check_integer, check_number
 from ...evolution.search import Algorithm, Context, Search
+from ...preparation.measured import Measured
+from ...problem import Classification, Problem
 from ...program.operators import COPY, IF, operator_set
-from .search import FittedSearch
+from .schedule import FittedSearch
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedPLGP(Algorithm):
-    """Fitted PLGP: a weighted sum of short evolved factors. It is the estimators' default.
+    """Fitted PLGP: a weighted sum of short factors. It is the estimators' default.
 
-    It adds factors, tunes their constants, prunes those that do not pay, and chooses its size on
-    validation rows, which it holds out if the problem has none. With one numeric target it also
-    looks for an exact formula. It scales the data itself. Class scores are softmax logits.
+    It adds plain terms, and evolved ones where they pay clearly more, under a penalty that falls
+    for as long as validation rows gain by it. It holds those rows out if the problem has none. With
+    numeric targets it also looks for a formula. Class scores are softmax logits.
 
     Without a time limit, a run does a fixed amount of work and ends. With one, it goes on until
-    then, unless the fit is exact. A generation is one round of growth or one try at a formula, so
-    give `evolve` ``generations=None`` to lift that limit.
+    then, unless the fit is exact. A generation is one round of a search, so give `evolve`
+    ``generations=None`` to lift that limit.
 
     Parameters
     ----------
     max_size : int, optional
         The most live instructions plus non-zero weights that any model may have.
+    max_terms : int, optional
+        The most terms that any model may have.
+    monotonic_cst : dict or sequence, optional
+        1 for a column that predictions must never fall with, and -1 for one that they must never
+        rise with: by name, or one of 1, -1 and 0 for each column. With two classes, it holds for
+        the second's probability.
     operators : sequence of str, optional
-        The operators that factors may use. By default, empirical models use smooth and bounded
-        ones, and formulas use those of physics.
+        The operators that factors may use. By default, table models use smooth and bounded ones,
+        and formulas use those of physics.
     formulas : bool
-        Whether to look for an exact formula.
+        Whether to look for a formula.
+    evolved_terms : bool
+        Whether a table model may have evolved terms beside its plain ones.
     effort : float
         Scales the work of a run that has no time limit.
     """
 
     ends_by_itself = True
     standardizes = True
+    reads_tables = True
 
     max_size: int | None = None
+    max_terms: int | None = None
+    monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None
     operators: tuple[str, ...] | None = None
     formulas: bool = True
+    evolved_terms: bool = True
     effort: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.max_size is not None:
-            check_integer("max_size", self.max_size)
+        for name in "max_size", "max_terms":
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name))
         check_flag("formulas", self.formulas)
+        check_flag("evolved_terms", self.evolved_terms)
         check_number("effort", self.effort, 0.01, 1e6)
+        if (given := self.monotonic_cst) is not None:
+            is_named = hasattr(given, "keys")
+            values = np.asarray(list(dict(given).values()) if is_named else given)  # type: ignore[arg-type]
+            if values.ndim != 1 or not np.isin(values, (-1, 0, 1)).all():
+                raise ValueError(f"monotonic_cst must give columns 1, -1 or 0, not {given!r}")
+            vars(self)["monotonic_cst"] = dict(given) if is_named else tuple(values.tolist())  # type: ignore[arg-type]
         if self.operators is not None:
             vars(self)["operators"] = operators = operator_set(self.operators)
             if IF.spelling in operators or COPY.spelling in operators:
@@ -54,10 +80,28 @@ class FittedPLGP(Algorithm):
 
     def start(self, context: Context) -> Search:
         """Return a search that is ready for generation 0."""
-        if callable(context.problem.loss):
-            raise ValueError(
-                "FittedPLGP needs the derivatives of its loss, so the loss cannot be a function; "
-                "PLGP and LGP take any loss"
-            )
-        max_size = self.max_size or math.inf
-        return FittedSearch(context, max_size, self.operators, self.formulas, self.effort)
+        return FittedSearch(self, context)
+
+    def directions(self, problem: Problem, measured: Measured) -> Floats:
+        """Return `monotonic_cst` as a number for each column."""
+        columns, given = measured.inputs.columns, self.monotonic_cst
+        directions = np.zeros(len(columns))
+        if isinstance(given, Mapping):
+            places = {column.name: place for place, column in enumerate(columns)}
+            for name, direction in given.items():
+                check_choice("each column of monotonic_cst", str(name), places)
+                directions[places[str(name)]] = direction
+        elif given is not None:
+            if len(given) != len(columns):
+                raise ValueError(
+                    f"monotonic_cst has {len(given)} entries for {len(columns)} columns"
+                )
+            directions[:] = given
+        if directions.any() and isinstance(problem, Classification) and problem.outputs > 2:
+            raise ValueError("monotonic_cst needs a numeric target or two classes")
+        for column in (columns[place] for place in np.flatnonzero(directions)):
+            if column.kind == "category":
+                raise ValueError(
+                    f"monotonic_cst names {column.name!r}, whose categories have no order"
+                )
+        return directions

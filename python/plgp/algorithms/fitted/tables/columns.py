@@ -1,0 +1,163 @@
+"""The columns that a table search reads: a problem's features, and then its categories' codes."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...._core.tables import Columns
+from ...._support.arrays import Floats, Indices
+from ....preparation.features import Calendar, Number, table_rows
+from ....preparation.measured import Measured
+from ....problem import Problem
+from ....program.pieces import Piece, Shape, lines_of
+from .. import tuning
+from ..solver.losses import Array
+from ..solver.rows import BLOCK_ROWS, Block
+from .terms import LevelTable, Term, depth_cost, reversed_piece
+
+#: No ramp is wider than float32 can hold.
+_FARTHEST = 1.5e38
+_SLOPES = {Shape.RISING: 1, Shape.ABOVE: 1, Shape.FALLING: -1, Shape.BELOW: -1}
+_SCALING_ROWS = 2048
+#: Columns whose spreads are within this factor share a scale, so their sum takes one instruction.
+_SCALE_STEP = 4.0
+
+
+class TableColumns:
+    """What the search knows of each column, and which terms it may make of them.
+
+    Attributes
+    ----------
+    sources : ndarray of int
+        The column of the user's table that each comes from.
+    levels : ndarray of int
+        For a column of codes, its categories and two more: for unseen and for missing values.
+    low, high : ndarray
+        The range of each.
+    directions : ndarray
+        1 or -1 if the model must rise or fall with it.
+    searched : ndarray of int
+        Those that new terms may read.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        measured: Measured,
+        monotonic: Floats,
+        operators: Collection[str] | None,
+    ) -> None:
+        self.problem, self.measured, self.operators = problem, measured, operators
+        table, features = measured.inputs.columns, measured.inputs.features
+        self.coded = [index for index, column in enumerate(table) if column.categories]
+        self.sources = np.array([feature.column for feature in features] + self.coded)
+        counts = [len(table[index].categories) + 2 for index in self.coded]
+        self.levels = np.array([0] * len(features) + counts)
+        ends = problem.X.min(axis=0), problem.X.max(axis=0)
+        self.low, self.high = (
+            np.r_[end.clip(-_FARTHEST, _FARTHEST), np.zeros(len(counts))] for end in ends
+        )
+        self.is_number = np.zeros(len(self.sources), bool)
+        self.is_number[: len(features)] = [isinstance(feature, Number) for feature in features]
+        self.directions = np.where(self.is_number, monotonic[self.sources], 0)
+        is_usable = self.high - self.low > 1e-37
+        for index, feature in enumerate(features):
+            is_cycle = isinstance(feature, Calendar) and monotonic[feature.column]
+            is_usable[index] &= not (is_cycle or table[feature.column].kind == "category")
+        self.searched = np.flatnonzero(is_usable | (self.levels > 0))
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def blocks(
+        self, problem: Problem, rows: Indices, y: Array, weights: Array | None
+    ) -> list[Block]:
+        """Return some rows of the problem, or of its validation rows. `y` is outputs × all rows."""
+        blocks = []
+        for part in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
+            values = problem.X.T[:, part]
+            if self.coded:
+                matrix, counts = self.measured.matrix, self.levels[problem.features :] - 2
+                codes = map(table_rows, (matrix[part, index] for index in self.coded), counts)
+                values = np.concatenate([values, list(codes)], dtype=np.float32)
+            own = None if weights is None else weights[part].astype(np.float32)
+            blocks.append(Block(Columns(values.T), np.ascontiguousarray(y[:, part]), own))
+        return blocks
+
+    @cached_property
+    def description(self) -> Floats:
+        """A row for each column, as the histograms take it."""
+        return np.c_[np.arange(len(self)), self.levels, self.low, self.high, self.directions]
+
+    @cached_property
+    def typical_rows(self) -> Array:
+        """The features of evenly spaced rows."""
+        return self.problem.X[:: self.problem.rows // _SCALING_ROWS + 1].astype(float)
+
+    @cached_property
+    def scalings(self) -> list[tuple[int, float, float]]:
+        """The columns that evolved terms may read, each with the shift and scale to breed in."""
+        table = self.measured.inputs.columns
+        free = [
+            index
+            for index in self.searched.tolist()
+            if not (self.levels[index] or self.directions[index])
+            and not (self.is_number[index] and table[self.sources[index]].kind == "time")
+        ]
+        if not free or not {"+", "*"} <= set(self.operators or "+*"):
+            return [(index, 0, 1) for index in free]
+        values = self.typical_rows[:, free]
+        # Outliers must not squeeze the other values together, unless only they vary.
+        calm = values.clip(*np.quantile(values, [0.01, 0.99], axis=0, method="nearest"))
+        spreads = calm.std(axis=0)
+        spreads = np.where(spreads > 1e-37, spreads, (self.high - self.low)[free] / 2)
+        common = np.median(spreads)
+        spreads = common * _SCALE_STEP ** np.round(np.log(spreads / common) / np.log(_SCALE_STEP))
+        return list(zip(free, calm.mean(axis=0).tolist(), (1 / spreads).tolist(), strict=True))
+
+    def line(self, column: int) -> Piece:
+        """Return the ramp over the whole of a column."""
+        low, high = float(self.low[column]), float(self.high[column])
+        return Piece(column, Shape.RISING, low, high)
+
+    def piece_cost(self, piece: Piece) -> float:
+        """Return the multiple of the penalty that a piece pays."""
+        if piece.shape >= Shape.EQUAL:
+            return tuning.LEVEL_COST
+        low, high = self.low[piece.feature], self.high[piece.feature]
+        if not piece.is_ramp:
+            is_yes_or_no = high - low == 1 and piece.low - low == 0.5
+            return tuning.LINE_COST if is_yes_or_no else tuning.STEP_COST
+        edges = int(piece.low <= low) + int(piece.high >= high)
+        return (tuning.RAMP_COST, tuning.HINGE_COST, tuning.LINE_COST)[edges]
+
+    def term(
+        self, pieces: Sequence[Piece], table: LevelTable | None = None, discount: float = 1
+    ) -> Term | None:
+        """Return the product, unless a constraint forbids it. `discount` multiplies its cost."""
+        if len(pieces) == 1 and not table and pieces[0].shape in (Shape.FALLING, Shape.UNEQUAL):
+            pieces = [reversed_piece(pieces[0])]  # the bias makes up for that
+        signs = {
+            _SLOPES.get(piece.shape, 0) * int(direction)
+            for piece in pieces
+            if (direction := self.directions[piece.feature])
+        }
+        if len(signs) > 1 or 0 in signs or (signs and table):
+            return None
+        written = [
+            Piece(piece.feature, Shape.VALUE) if self.is_indicator(piece) else piece
+            for piece in pieces
+        ]
+        lines = lines_of(written + [Piece(0, Shape.VALUE)] * bool(table))
+        if self.operators and not {line[0] for _, line in lines} <= {"copy", *self.operators}:
+            return None
+        if any(self.levels[p.feature] and p.low == self.levels[p.feature] - 2 for p in pieces):
+            return None  # the level of rare categories has no indicator
+        cost = max([tuning.TABLE_COST] * bool(table) + list(map(self.piece_cost, pieces)))
+        cost *= depth_cost(len(pieces) + bool(table)) * discount
+        return Term(tuple(sorted(pieces)), table, None, cost, sum(signs), len(lines))
+
+    def is_indicator(self, piece: Piece) -> bool:
+        """Return whether a feature of its own, which is 0 or 1, can stand for the piece."""
+        return piece.shape == Shape.EQUAL and bool(self.levels[piece.feature])

@@ -1,0 +1,294 @@
+"""Follows one model down a path of falling penalties. Each round adds terms and refits them all."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from ...._support.arrays import Floats
+from .. import tuning
+from ..solver.losses import Loss
+from ..solver.rows import Rows, Sample
+from ..solver.weights import Limits, Penalty, newton_step, refined
+from .categories import Wanted, fitted_tables, merged
+from .columns import TableColumns
+from .evolved import evolved_terms
+from .plain import PlainProposals
+from .terms import Term, WeightedSum, basis_of, term_sizes
+
+#: A step is taken again, shorter, if the loss bends this much more than its quadratic model.
+_MOST_BENDING = 0.9
+_MOST_ATTEMPTS = 8
+#: A candidate is tried if its strength on the sample is at least this share of the penalty.
+_PROMISING = 0.5
+
+
+@dataclass
+class Progress:
+    """All that a path's next round depends on."""
+
+    model: WeightedSum
+    importances: Floats  # each term's effect, in the units of the penalty
+    #: The Gram matrix of the constant and the first terms, if it does not change.
+    gram: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    populations: float = tuning.FEWEST_POPULATIONS  # to evolve in a round, on average
+    work: float = 0.0  # in seconds of one core, estimated without a clock so that runs repeat
+    evaluations: int = 0
+    instructions: int = 0
+
+
+class Path:
+    """A model of some rows."""
+
+    def __init__(
+        self, columns: TableColumns, rows: Rows, loss: Loss, limits: Limits, evolves: bool
+    ) -> None:
+        self.columns, self.rows, self.loss, self.limits = columns, rows, loss, limits
+        self.evolves = evolves and bool(columns.scalings)
+
+    def start(self, bias: Floats) -> None:
+        """Begin with the best constant, which is near that one."""
+        self.resume(Progress(WeightedSum((), bias[None]), np.empty(0)))
+        self.prior = 0.0
+        for _ in range(1 if self.loss._is_smooth else 3):
+            self.refit(1.0)
+        self.prior = tuning.PRIOR_ROWS * self.rows.total_curvature() / self.rows.count
+
+    def resume(self, progress: Progress) -> None:
+        """Continue from an earlier round, or from that of another path."""
+        self.progress = progress
+        self.rows.follow(self.loss, progress.model.basis, progress.model.weights)
+        self.adapted = self.rows.adapted(self.loss)
+        self.value = None
+
+    def noise(self) -> float:
+        """Return the strength that a term typically has by chance."""
+        return float(np.sqrt(np.trace(self.rows.gradient_products()) / self.rows.total_curvature()))
+
+    def strongest(self, rng: np.random.Generator) -> float:
+        """Return the penalty under which the first new term would join."""
+        plain = self._plain(self._sample(rng), rng)
+        strengths = plain.strengths, plain.table_strengths, plain.lines
+        return max(float(one.max(initial=0)) for one in strengths)
+
+    def _sample(self, rng: np.random.Generator) -> Sample:
+        width = min(len(self.columns), 4 * tuning.MOST_COLUMNS) + len(
+            self.progress.model.weights[0]
+        )
+        return self.rows.sample(tuning.SAMPLE_CELLS / width, rng)
+
+    def _plain(self, sample: Sample, rng: np.random.Generator) -> PlainProposals:
+        model, importances = self.progress.model, self.progress.importances
+        workers = self.rows.workers
+        return PlainProposals(self.columns, model, importances, sample, self.prior, rng, workers)
+
+    def advance(
+        self, penalty: float, rng: np.random.Generator, offered: Sequence[Term] = ()
+    ) -> None:
+        """Make a round at that penalty."""
+        progress, terms = self.progress, self.progress.model.terms
+        sample = self._sample(rng)
+        plain, least = self._plain(sample, rng), _PROMISING * penalty / len(sample.gradient) ** 0.5
+        count = tuning.FEWEST_CANDIDATES + int(tuning.CANDIDATE_SHARE * len(terms))
+        seen = {term.key for term in terms}
+        candidates = _new(offered, seen, len(offered))
+        candidates += _new(plain.strong_lines(least, 4 * count), seen, 4 * count)
+        candidates += _new(plain.products(least), seen, count)
+        candidates += self._tables(plain, sample, least, rng)
+        populations = int(progress.populations + rng.random()) * self.evolves
+        if populations:
+            model, importances, workers = progress.model, progress.importances, self.rows.workers
+            evolved, evaluations, instructions = evolved_terms(
+                self.columns, model, importances, sample, populations, rng, workers
+            )
+            candidates += _new(evolved, seen, len(evolved))
+            progress.evaluations += evaluations
+            progress.instructions += instructions
+            progress.work += evaluations * 6e-6
+        progress.evaluations += plain.strengths.size
+        progress.work += 1e-3 + plain.strengths.size * len(sample.curvature) * 3e-10
+        self.refit(penalty, candidates)
+        if populations:
+            self._share_effort(candidates)
+
+    def _share_effort(self, candidates: Sequence[Term]) -> None:
+        """Evolve more while evolved terms join the model, and hardly at all while they do not."""
+        kept = set(self.progress.model.terms)
+        joined = sum(term in kept for term in candidates if term.evolved)
+        wanted = min(1.5 * joined + 0.2, tuning.MOST_POPULATIONS)
+        self.progress.populations += (wanted - self.progress.populations) / 2
+
+    def _tables(
+        self, plain: PlainProposals, sample: Sample, least: float, rng: np.random.Generator
+    ) -> list[Term]:
+        """Return new tables of categories, and new versions of some of the model's."""
+        model, wanted, seen = self.progress.model, [], set()
+        for term, weights in zip(model.terms, model.weights[1:], strict=True):
+            if term.table:
+                seen.add((term.pieces, term.table.column))
+                if rng.random() < tuning.REFITTED_TABLES:
+                    length = np.linalg.norm(weights)
+                    present = term.table.values * length
+                    wanted.append(Wanted(term.pieces, term.table.column, weights / length, present))
+        count = len(wanted) + tuning.NEW_TABLES
+        for pieces, column, direction in plain.tables(least):
+            if len(wanted) == count:
+                break
+            if (pieces, column) not in seen:
+                seen.add((pieces, column))
+                wanted.append(Wanted(pieces, column, direction))
+        return list(filter(None, fitted_tables(wanted, self.columns, self.rows, sample)))
+
+    def refit(self, penalty: float, candidates: Sequence[Term] = ()) -> None:
+        """Refit the weights on all the rows, with any candidates that pay."""
+        progress, model = self.progress, self.progress.model
+        if self.value is None or self.adapted is not self.loss:
+            self.adapted = self.rows.adapted(self.loss)
+            self.value = self.rows.follow(self.adapted, model.basis, model.weights)[0]
+        terms, outputs, known = (
+            (*model.terms, *candidates),
+            len(model.weights[0]),
+            len(progress.gram),
+        )
+        weights = np.concatenate([model.weights, np.zeros((len(candidates), outputs))])
+        with_noise = outputs == 1 and self.rows.has_quantities
+        gradient, later, noise = self.rows.moments(basis_of(terms), known, with_noise)
+        gram = np.empty((len(weights), len(weights)))
+        gram[:known, :known], gram[known:], gram[:, known:] = progress.gram, later, later.T
+        per_value = 1.5e-9 + len(later) * (3e-11 if known else 2e-11)
+        progress.work += self.rows.count * len(gram) * per_value + len(gram) ** 3 * 1e-10
+        progress.instructions += model.size
+        if not (np.isfinite(gram).all() and np.isfinite(gradient).all() and gram[0, 0] > 0):
+            return
+        own, spreads = self._penalty(terms, weights, gram, noise if with_noise else None, penalty)
+        found = self._step(terms, weights, gram, gradient, own)
+        if found is None:
+            self.value = self.rows.follow(self.adapted, model.basis, model.weights)[0]
+            return
+        progress.model, kept, unchanged = found
+        progress.importances = spreads[kept] * np.linalg.norm(progress.model.weights[1:], axis=1)
+        if self.loss._is_quadratic:
+            first = np.r_[0, kept[:unchanged] + 1]
+            progress.gram = gram[np.ix_(first, first)]
+
+    def _penalty(
+        self,
+        terms: Sequence[Term],
+        weights: Floats,
+        gram: Floats,
+        noise: Floats | None,
+        level: float,
+    ) -> tuple[Penalty, Floats]:
+        """Return each term's penalty, and its spread."""
+        means = gram[0, 1:] / gram[0, 0]
+        variances = (gram.diagonal()[1:] - means * gram[0, 1:]).clip(0)
+        costs, ridges, signs = np.reshape([(t.cost, t.ridge, t.sign) for t in terms], (-1, 3)).T
+        spreads = np.sqrt(variances + ridges + self.prior)
+        if noise is not None and noise[0, 0] > 0:
+            # A term that rests on a few wild rows has more noise than its curvature says.
+            own = noise[1, 1:] - 2 * means * noise[0, 1:] + means**2 * noise[0, 0]
+            ratios = (own.clip(0) / noise[0, 0] * gram[0, 0] + self.prior) / (
+                variances + self.prior
+            )
+            costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
+        levels = level * costs
+        effects = spreads * np.linalg.norm(weights[1:], axis=1)
+        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
+        price = ((1 - tuning.LASSO_SHARE) * levels) ** 2 / 2
+        sizes = term_sizes(terms, weights.shape[1])
+        return Penalty(
+            lasso, ridges + tuning.RIDGE * variances, price, signs.copy(), sizes
+        ), spreads
+
+    def _step(
+        self,
+        terms: Sequence[Term],
+        weights: Floats,
+        gram: Floats,
+        gradient: Floats,
+        penalty: Penalty,
+    ) -> tuple[WeightedSum, np.ndarray, int] | None:
+        """Return the new model, its terms' positions, and how many lead it unchanged."""
+        versions: dict[object, list[int]] = {}
+        for at, term in enumerate(terms):
+            if term.table:
+                versions.setdefault(term.key, []).append(at)
+        pairs = [places for places in versions.values() if len(places) > 1]
+        coupling, counts = _coupling(terms, pairs, penalty)
+        needs_refining = weights.shape[1] > 1 and not self.loss._is_quadratic
+        needs_refining |= not self.loss._is_smooth
+        for attempt in range(_MOST_ATTEMPTS):
+            stiff = gram * 3.0**attempt if attempt else gram
+            new = newton_step(stiff, gradient, weights, counts, self.limits, coupling)
+            if not np.isfinite(new).all():
+                return None
+            model, kept, unchanged = _compacted(terms, new, pairs)
+            follow = partial(self.rows.follow, self.adapted, model.basis)
+            result, change = follow(model.weights, needs_refining), new - weights
+            bending = result[0] - self.value - np.vdot(gradient, change)
+            allowed = _MOST_BENDING * np.vdot(change, stiff @ change) + 1e-6 * abs(self.value)
+            if bending <= allowed * (3 if needs_refining else 1):
+                break
+        else:
+            return None
+        self.value = result[0]
+        if needs_refining:
+            first = np.r_[0, kept + 1]
+            better, self.value = refined(
+                partial(follow, with_gradient=True),
+                stiff[np.ix_(first, first)],
+                model.weights,
+                result,
+                penalty.of(kept),
+                tuning.REFINEMENTS,
+            )
+            model = WeightedSum(model.terms, better)
+            passes = (tuning.REFINEMENTS + 1) * self.rows.count * weights.shape[1]
+            self.progress.work += passes * (1e-8 + len(first) * 7e-11)
+        return model, kept, unchanged
+
+
+def _new(terms: Iterable[Term | None], seen: set[object], count: int) -> list[Term]:
+    """Return up to that many of the terms whose keys are not yet seen."""
+
+    def is_new(term: Term) -> bool:
+        was_seen = term.key in seen
+        seen.add(term.key)
+        return not was_seen
+
+    return list(islice(filter(is_new, filter(None, terms)), count))
+
+
+def _coupling(
+    terms: Sequence[Term], pairs: list[list[int]], penalty: Penalty
+) -> tuple[Floats | None, Penalty]:
+    """Let two versions of a table pay as the one table that they will become."""
+    if not pairs:
+        return None, penalty
+    coupling = np.zeros((len(terms), len(terms)))
+    for old, new in pairs:
+        before, after = terms[old].table, terms[new].table
+        assert before and after
+        product = after.shrinkage * float(before.values @ after.values)
+        coupling[old, new] = coupling[new, old] = product
+        change = (after.shrinkage - before.shrinkage) * float(before.values @ before.values)
+        coupling[old, old] = change
+    return coupling, penalty
+
+
+def _compacted(
+    terms: Sequence[Term], weights: Floats, pairs: list[list[int]]
+) -> tuple[WeightedSum, np.ndarray, int]:
+    """Drop the terms without weight, and merge each pair of versions of a table, as the last."""
+    is_used = weights[1:].any(axis=1)
+    pairs = [pair for pair in pairs if is_used[pair].all()]
+    is_used[[at for pair in pairs for at in pair]] = False
+    kept = np.flatnonzero(is_used)
+    joined = [merged([terms[at] for at in pair], weights[1:][pair]) for pair in pairs]
+    model = WeightedSum(
+        (*(terms[at] for at in kept.tolist()), *(term for term, _ in joined)),
+        np.array([weights[0], *weights[kept + 1], *(own for _, own in joined)]),
+    )
+    return model, np.array([*kept, *(new for _, new in pairs)], np.intp), len(kept)

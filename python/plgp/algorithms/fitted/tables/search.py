@@ -1,0 +1,260 @@
+"""Finds a table model: paths on several folds go down in step, and validation says how far."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...._support.arrays import Indices
+from ....evolution.search import Context, Solution
+from ....preparation.measured import Measured
+from .. import tuning
+from ..folds import Folds
+from ..solver.losses import Loss
+from ..solver.rows import Assessment, Rows
+from ..solver.weights import Limits
+from .columns import TableColumns
+from .path import Path, Progress
+from .programs import ProgramWriter, terms_of
+from .terms import WeightedSum
+from .trends import with_trends
+
+if TYPE_CHECKING:
+    from .. import FittedPLGP
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A penalty, the model that each fold reached at it, and how they did."""
+
+    penalty: float
+    models: tuple[WeightedSum, ...]
+    training: Assessment  # of the first
+    validation: Assessment  # of each on its own held-out rows
+    cost: float  # what the choice among stages lowers
+
+
+@dataclass
+class History:
+    """All that the search's next round depends on."""
+
+    stages: list[Stage] = field(default_factory=list)
+    paths: list[Progress] = field(default_factory=list)
+    penalty: float = math.inf
+    effort: float = 1.0
+    least_cost: float = math.inf  # since the paths last started
+    since_best: int = 0
+    is_over: bool = False
+
+
+class TableSearch:
+    """The search for a sum of plain and evolved terms."""
+
+    def __init__(
+        self, settings: "FittedPLGP", context: Context, measured: Measured, folds: Folds, loss: Loss
+    ) -> None:
+        self.folds, self.loss, self.has_time_limit = folds, loss, context.time_limit is not None
+        monotonic = settings.directions(context.problem, measured)
+        self.columns = TableColumns(context.problem, measured, monotonic, settings.operators)
+        self.offered = [term for one in context.initial for term in terms_of(one, self.columns)]
+        self.is_capped = bool(settings.max_terms or settings.max_size)
+        most = min(tuning.MOST_TERMS, max(folds.count // tuning.ROWS_PER_TERM, 1))
+        limits = Limits(min(settings.max_terms or most, most), settings.max_size or math.inf)
+
+        def path(rows: Rows) -> Path:
+            return Path(self.columns, rows, loss, limits, settings.evolved_terms)
+
+        everything, pairs = folds.blocks(self.columns.blocks)
+        self.whole = path(Rows(everything, context.workers))
+        self.paths = [path(Rows(fitted, context.workers)) for fitted, _ in pairs]
+        self.held_out = [Rows(held, context.workers) for _, held in pairs]
+        self.bias = loss._start(*folds.targets())
+        self.history = History(effort=settings.effort)
+        self._start()
+        self._record()
+        self._leader: tuple[Stage, Solution] | None = None
+
+    def _start(self) -> None:
+        for path in self.paths:
+            path.start(self.bias)
+        self.history.paths = [path.progress for path in self.paths]
+
+    def resume(self, history: History) -> None:
+        """Continue from an earlier round."""
+        self.history = history
+        for path, progress in zip(self.paths, history.paths, strict=True):
+            path.resume(progress)
+
+    @property
+    def best(self) -> Stage:
+        """The stage whose validation loss best repays its size."""
+        return min(self.history.stages, key=lambda stage: stage.cost)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether more rounds are unlikely to pay. Under a time limit, whether none can."""
+        return self.history.is_over and (self.is_exact or not self.has_time_limit)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no table model could do better."""
+        constant = self.history.stages[0].validation.mean_loss
+        is_perfect = 0 <= self.best.validation.mean_loss <= tuning.NEGLIGIBLE_SHARE * constant
+        return is_perfect or not len(self.columns.searched)
+
+    @property
+    def work(self) -> float:
+        """The seconds of one core since the paths last started, estimated without a clock."""
+        return sum(progress.work for progress in self.history.paths)
+
+    def counts(self) -> Indices:
+        """Return how many candidates have been scored, and how many instructions run."""
+        return np.sum([(one.evaluations, one.instructions) for one in self.history.paths], axis=0)
+
+    def advance(self, rng: np.random.Generator) -> None:
+        """Make a round on every fold, at a lower penalty. If it was over, start a slower path."""
+        history, first = self.history, self.paths[0]
+        if history.is_over:
+            evaluations, instructions = self.counts().tolist()
+            self._start()
+            first.progress.evaluations, first.progress.instructions = evaluations, instructions
+            self.history = history = History(
+                history.stages, history.paths, effort=2 * history.effort
+            )
+        if history.penalty == math.inf and len(self.columns.searched):
+            for path in self.paths if self.offered else ():
+                path.refit(first.noise(), self.offered)
+            history.penalty = first.strongest(rng)
+        noise = first.noise()
+        if not (noise > 0 and 0 < history.penalty < math.inf):
+            self._record()
+            history.is_over = True
+            return
+        height = np.clip(history.penalty / noise / tuning.FAR_ABOVE_NOISE * 1.5 - 0.5, 0, 1)
+        decay = tuning.SLOW_DECAY + height * (tuning.FAST_DECAY - tuning.SLOW_DECAY)
+        lowest = tuning.LOWEST_PENALTY * noise
+        history.penalty = float(max(history.penalty * decay ** (history.effort**-0.5), lowest))
+        for path in self.paths:
+            path.advance(history.penalty, rng)
+        stage = self._record()
+        is_early = not any(model.terms for model in stage.models) and history.penalty > lowest
+        history.since_best = (
+            0 if stage.cost < history.least_cost or is_early else history.since_best + 1
+        )
+        history.least_cost = min(history.least_cost, stage.cost)
+        most_work = tuning.MOST_WORK * max(
+            history.effort * max(1, self.folds.count / 10_000) ** 0.5, 0.1
+        )
+        patience = tuning.PATIENCE * max(history.effort, 0.25) ** 0.5 * (1 + self.is_capped)
+        history.is_over = history.since_best >= patience or self.work > most_work or self.is_exact
+
+    def _record(self) -> Stage:
+        models = tuple(path.progress.model for path in self.paths)
+        first, *others = (
+            rows.assess(self.loss, (model.basis, model.weights))
+            for rows, model in zip(self.held_out, models, strict=True)
+        )
+        validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
+        cost = self._cost(validation.mean_loss, sum(model.size for model in models) / len(models))
+        self.history.stages.append(Stage(self.history.penalty, models, training, validation, cost))
+        return self.history.stages[-1]
+
+    def _cost(self, loss: float, size: float) -> float:
+        if not (self.history.stages and math.isfinite(loss)):
+            return loss if math.isfinite(loss) else math.inf
+        constant = self.history.stages[0].validation.mean_loss
+        negligible = tuning.NEGLIGIBLE_SHARE * abs(constant)
+        if self.folds.classifies:
+            negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
+        stake = min(abs(loss) + negligible, abs(constant - loss))
+        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.log1p(size / 30)
+        chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
+        return loss + price * stake + chance * bool(size)
+
+    def _writer(self) -> ProgramWriter:
+        classes = self.folds.problem.outputs * self.folds.classifies
+        return ProgramWriter(self.columns, self.folds.units, self.loss.link, classes)
+
+    def leader(self) -> Solution:
+        """Return the best model so far, as its first fold has it."""
+        stage = self.best
+        if self._leader is None or self._leader[0] is not stage:
+            writer = self._writer()
+            program = writer.write(stage.models[0])
+            solution = self.folds.solution(program, stage.training, stage.validation)
+            self._leader = stage, solution._replace(features=tuple(writer.features))
+        return self._leader[1]
+
+    def conclude(self, rng: np.random.Generator) -> list[Solution]:
+        """Return the best model, fitted to all the rows, and then the best of each band of size."""
+        best, writer, bands = self.best, self._writer(), {}
+        for stage in sorted(self.history.stages, key=lambda one: -one.validation.mean_loss):
+            bands[int(tuning.FRONT_BANDS * math.log(stage.models[0].size + 1))] = stage
+        losses = math.inf
+        stages = [best]
+        for _, stage in sorted(bands.items()):
+            if stage.validation.mean_loss < losses and stage is not best:
+                stages.append(stage)
+            losses = min(losses, stage.validation.mean_loss)
+        solutions = []
+        for stage in stages:
+            model, training = stage.models[0], stage.training
+            if self.folds.splits and (stage is best or not model.terms):
+                model = self._refitted(stage, rng)
+                training = self.whole.rows.assess(self.loss)
+            products = with_trends(model, self.columns)
+            trends = {p.feature for one in products for p in one if p.open_below or p.open_above}
+            solution = self.folds.solution(
+                writer.write(model, products), training, stage.validation
+            )
+            solutions.append(solution._replace(trends=tuple(sorted(trends))))
+        return [solution._replace(features=tuple(writer.features)) for solution in solutions]
+
+    def _refitted(self, stage: Stage, rng: np.random.Generator) -> WeightedSum:
+        """Return a stage's model, fitted to the held-out rows too."""
+        whole = self.whole
+        whole.start(self.bias)
+        if not any(model.terms for model in stage.models):
+            return whole.progress.model
+        mode = tuning.MODE
+        if len(stage.models) > 1 and mode == "path":
+            for one in self.history.stages[1:]:
+                whole.advance(one.penalty, rng)
+                if one is stage:
+                    break
+            return whole.progress.model
+        if len(stage.models) > 1 and mode.startswith("mean"):
+            from ..solver.weights import Penalty, newton_step
+            from .path import _compacted
+            from .terms import term_sizes
+
+            terms = tuple(t for m in stage.models for t in m.terms)
+            w = np.concatenate(
+                [[sum(m.weights[0] for m in stage.models)], *(m.weights[1:] for m in stage.models)]
+            ) / len(stage.models)
+            mean = WeightedSum(terms, w)
+            whole.rows.follow(self.loss, mean.basis, w)
+            if mode == "mean":
+                return mean
+            g, gram, _ = whole.rows.moments(mean.basis, 0, False)
+            z = np.zeros(len(terms))
+            pen = Penalty(
+                z,
+                z + 1e-3 * whole.prior,
+                z + (float(mode[4:]) * stage.penalty) ** 2 / 2,
+                np.array([t.sign for t in terms], float),
+                term_sizes(terms, w.shape[1]),
+            )
+            return _compacted(terms, newton_step(gram, 0 * g, w, pen, whole.limits), [])[0]
+        model, *others = stage.models
+        whole.resume(Progress(model, np.zeros(len(model.terms))))
+        seen = {term.key for term in model.terms}
+        pool = (
+            {t.key: t for other in others for t in other.terms if t.key not in seen}
+            if mode == "pool"
+            else {}
+        )
+        whole.refit(stage.penalty, list(pool.values()))
+        whole.advance(stage.penalty, rng)
+        return whole.progress.model

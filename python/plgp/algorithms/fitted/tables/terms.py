@@ -1,0 +1,113 @@
+"""The terms of a table model. The solver sees each scaled to at most 1 in size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .... import _core
+from ...._support.arrays import Code, Floats, Singles
+from ....program.pieces import Piece, Shape
+from .. import tuning
+
+
+@dataclass(frozen=True, eq=False)
+class LevelTable:
+    """A value for each level of a column of categories."""
+
+    column: int
+    values: Singles
+    shrinkage: float = 0.0  # the curvature by which each level's value is pulled towards 0
+
+
+@dataclass(frozen=True, eq=False)
+class Evolved:
+    """An evolved factor, and the range that it is clipped to."""
+
+    code: Code
+    low: float
+    high: float
+    genome: Code | None = None  # the same over standardised columns, for breeding
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """An evolved factor, or a product of pieces and at most one table."""
+
+    pieces: tuple[Piece, ...] = ()
+    table: LevelTable | None = None
+    evolved: Evolved | None = None
+    cost: float = 1.0  # its multiple of the penalty
+    sign: int = 0  # 1 or -1 if a monotonic constraint allows its weight only that sign
+    size: int = 0  # its instructions
+
+    @cached_property
+    def native(self) -> _core.tables.Term:
+        """The term as the core evaluates it."""
+        table, evolved = self.table, self.evolved
+        return _core.tables.Term(
+            [piece[:4] for piece in self.pieces],
+            None if table is None else (table.column, table.values),
+            None if evolved is None else (evolved.code, evolved.low, evolved.high),
+        )
+
+    @cached_property
+    def key(self) -> object:
+        """What it shares with other versions of itself."""
+        if self.evolved:
+            return self.evolved.code.tobytes()
+        return (self.pieces, self.table.column) if self.table else self.pieces
+
+    @cached_property
+    def ridge(self) -> float:
+        """The ridge on its weight that amounts to shrinking each level of its table."""
+        table = self.table
+        return table.shrinkage * float(table.values @ table.values) if table else 0.0
+
+
+CONSTANT = Term()
+
+
+def basis_of(terms: Sequence[Term]) -> _core.tables.Basis:
+    """Return the constant and then the terms, ready for the core."""
+    return _core.tables.Basis([CONSTANT.native, *(term.native for term in terms)])
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum:
+    """A table model."""
+
+    terms: tuple[Term, ...]
+    weights: Floats  # the bias and then the terms, by outputs
+
+    @cached_property
+    def basis(self) -> _core.tables.Basis:
+        """Its constant and terms, ready for the core."""
+        return basis_of(self.terms)
+
+    @cached_property
+    def size(self) -> int:
+        """At least the size of its program."""
+        return int(term_sizes(self.terms, self.weights.shape[1]).sum())
+
+
+def term_sizes(terms: Sequence[Term], outputs: int) -> Floats:
+    """Return what each term adds to the size of a program."""
+    return np.array([term.size for term in terms], float) + outputs
+
+
+_OPPOSITES = {
+    **{Shape.RISING: Shape.FALLING, Shape.ABOVE: Shape.BELOW, Shape.EQUAL: Shape.UNEQUAL},
+    **{Shape.FALLING: Shape.RISING, Shape.BELOW: Shape.ABOVE, Shape.UNEQUAL: Shape.EQUAL},
+}
+
+
+def reversed_piece(piece: Piece) -> Piece:
+    """Return the piece that is 1 where this one is 0."""
+    return Piece(piece.feature, _OPPOSITES[piece.shape], piece.low, piece.high)
+
+
+def depth_cost(pieces: int) -> float:
+    """Return what a term's penalty is multiplied by for having that many pieces."""
+    return float(tuning.PIECE_COST ** (pieces - 1))

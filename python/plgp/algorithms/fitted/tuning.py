@@ -1,0 +1,110 @@
+"""The tuning values of `FittedPLGP`. Those of tables were chosen by cross-validation."""
+
+# Validation
+
+FOLDS = 5
+#: As many folds take a turn as it takes to have validated on this many rows.
+ENOUGH_VALIDATION_ROWS = 1500
+MOST_VALIDATION_ROWS = 20_000
+#: The rounds without a better model after which a search ends.
+PATIENCE = 4
+#: What a model e times as large must gain, as a share of the loss that is left or removed.
+SIZE_PRICE = 0.01
+#: A model must beat the constant by this many times the loss of one validation row.
+SIGNIFICANCE = 2.0
+#: Once nearly every row is classified right, more confidence is not worth more terms.
+NEGLIGIBLE_LOG_LOSS = 0.1
+#: Under this share of the constant's loss, float32 leaves nothing to gain.
+NEGLIGIBLE_SHARE = 1e-7
+#: The estimated seconds of one core after which a table of up to 10,000 rows gets no more rounds.
+MOST_WORK = 2.5
+
+# The penalty path. A term's strength is its gradient over its spread, in the units of the penalty.
+
+#: What the penalty is multiplied by in each round, once it is near the noise and far above it.
+SLOW_DECAY, FAST_DECAY = 0.9, 0.72
+#: It counts as far above the noise at this many standard errors.
+FAR_ABOVE_NOISE = 10.0
+#: The penalty falls no lower than this many standard errors.
+LOWEST_PENALTY = 0.7
+#: The share of the penalty that shrinks weights. The rest is a price for being in the model.
+LASSO_SHARE = 0.7
+#: How fast a term is freed from shrinkage as its effect passes the penalty.
+RELAXATION = 0.1
+#: The ridge, as a share of each term's variance.
+RIDGE = 1e-4
+#: Each term's spread counts as if this many more rows had varied, which guards against rare rules.
+PRIOR_ROWS = 1.0
+#: The power of the noise on a term's rows, relative to that on all, by which its penalty grows.
+ROBUSTNESS = 0.5
+#: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.
+LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.7, 0.9, 1.0, 1.05, 1.0
+TABLE_COST, EVOLVED_COST = 0.6, 1.4
+#: What each further piece multiplies the penalty by.
+PIECE_COST = 1.15
+#: The terms of a program that a fit starts from.
+INITIAL_COST = 0.05
+#: A model has at most one term for this many rows.
+ROWS_PER_TERM = 3
+MOST_TERMS = 2000
+
+# The solver
+
+SWEEPS, FEWEST_SWEEPS, TOLERANCE = 60, 6, 1e-4
+#: The steps of L-BFGS in a round, for a loss that Newton's step does not settle.
+REFINEMENTS = 5
+#: They end once one gains less than this share of the loss.
+SETTLED = 1e-3
+
+# Plain terms
+
+MOST_PIECES = 3
+#: Histograms see at most about this many values, and this many columns, in a round.
+SAMPLE_CELLS, MOST_COLUMNS = 4_000_000, 96
+KNOTS, GUIDE_ROWS = 32, 192
+#: Groups of sixteen parent terms in a round.
+PARENT_GROUPS = 2
+#: The chances that a parent is a random piece, lacks a piece of its term, or has one reversed.
+RANDOM_PARENTS, SHORTENED_PARENTS, REVERSED_PARENTS = 0.15, 0.4, 0.3
+#: A round tries this many candidates, and this share of the model's terms more.
+FEWEST_CANDIDATES, CANDIDATE_SHARE = 16, 0.25
+#: What a candidate's strength is multiplied by for each better one on the same column or parent.
+CROWDING = 0.96
+#: Half of the histograms follow a gradient that is clipped at this quantile, to ignore outliers.
+CLIPPED_QUANTILE = 0.995
+#: The tables of categories that are proposed in a round, and the share that is refitted.
+NEW_TABLES, REFITTED_TABLES = 6, 0.5
+
+# Evolved terms
+
+OPERATORS = ("+", "-", "*", "min", "max", "abs", "tanh", "aq", "square", "sin")
+LONGEST_EVOLVED = 12
+EVOLUTION_ROWS = 1024
+CANDIDATES, SURVIVORS, KEPT = 200, 12, 2
+FEWEST_POPULATIONS, MOST_POPULATIONS = 2, 16
+#: The most terms that are projected out of a candidate before it is scored.
+PROJECTED_TERMS = 128
+#: The ridge of a candidate's score, as a share of its variance.
+EVOLVED_RIDGE = 0.03
+#: A candidate that rests on this many rows has its score halved.
+FEWEST_ROWS = 8.0
+#: What a term costs besides its instructions, when candidates of different sizes compete.
+OVERHEAD = 30.0
+
+# Trends
+
+#: The share of the rows, at one end of a column, over which a trend must have held.
+TREND_ROWS = 0.2
+#: The share of the rows that must lie in the outermost quarter of the column's range.
+EDGE_ROWS = 0.01
+
+# The schedule
+
+#: Under a time limit, a row is reckoned to take this long for each feature and output.
+SECONDS_PER_VALUE = 2e-8
+FEWEST_TIMED_ROWS = 4000
+#: The final fit takes about as long as this many rounds.
+FINAL_ROUNDS = 2.5
+#: The front has up to this many table models for each factor of e in size.
+FRONT_BANDS = 2.5
+MODE = "pool"
