@@ -188,7 +188,7 @@ def test_a_smaller_program_can_be_chosen(data):
     ("command", "message"),
     [
         ("fit absent.csv -t y", "absent.csv: No such file"),
-        ("fit . -t y", "Is a directory"),
+        ("fit . -t y", "only if they are Parquet"),
         ("fit DATA", "--target: one of 'area', 'town', 'price'"),
         ("fit DATA -t prize", "did you mean 'price'"),
         ("fit DATA -t price --algorithm plgb", "'plgb' is not one of"),
@@ -289,14 +289,6 @@ def test_ctrl_c_before_the_search_leaves_the_old_model(data, monkeypatch):
 def test_running_out_of_memory_is_one_line(data, monkeypatch):
     monkeypatch.setattr(plgp.PLGPRegressor, "fit", lambda *_, **__: bytearray(2**60))
     assert fit(data, status=1).stderr.endswith("\nError: out of memory\n")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="others do not enforce the limit")
-def test_a_memory_cap_too_low_to_start_is_refused(model):
-    command = ["sh", "-c", 'ulimit -v 307200; exec "$@"', "sh", *PLGP, "show", model]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert result.returncode == 1
-    assert result.stderr.startswith("Error: out of memory (ulimit allows 300 MiB")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

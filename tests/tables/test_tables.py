@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
+from plgp.cli.summary import summary
 from plgp.preparation.columns import Column
 from plgp.tables import FileOptions, csv_text, delimited, read_batches, read_table
 
@@ -27,6 +28,7 @@ HOUSES = pd.DataFrame(
 )
 HOUSES.loc[3, "area"] = HOUSES.loc[5, "town"] = np.nan
 CLEAN = HOUSES.to_csv(index=False)
+SPACED = HOUSES.to_csv(index=False, sep=" ", na_rep="NA")
 HEADER, BODY = CLEAN.split("\n", 1)
 
 
@@ -96,6 +98,15 @@ SAME = {
     "header again": with_line(20, HEADER),
     "no-break space": CLEAN.replace("North End", "North\u00a0End", 1),
     "full-width digits": CLEAN.replace(",1.0,", ",１．０,"),
+    "comments": '# a 5" gauge\n#\n# price, in euros\n' + with_line(7, "# 1,2,a,007,5\n#note"),
+    "many comments": "# the price of a house\n" * 500 + CLEAN,
+    "header in a comment": "# sold in 2024\n# " + CLEAN,
+    "footnotes": CLEAN + "\nSource: the land registry\n(40 rows)\n-----\n",
+    "joined files with marks": "\ufeff" + with_line(20, "\ufeff" + HEADER),
+    "single spaces": SPACED,
+    "spaces under comments": "#run 4\n#" + SPACED.replace(" ", " \t", 2) + "# end\n",
+    "aligned": HOUSES.to_string(index=False, float_format=str, col_space=22),
+    "aligned with an index": HOUSES.to_string(float_format=str, col_space=22),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
 }
 
@@ -139,11 +150,28 @@ def test_a_workbook_is_searched_for_its_table(tmp_path, read):
         read_table(path, "price", options=FileOptions(sheet="x"))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_must_be_named(read, encoding):
-    with pytest.raises(ValueError, match=r"line \d+: byte 0x.. is not utf-8.*--encoding"):
-        read(CLEAN.encode(encoding))
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "Windows-1252"), ("utf-16", "UTF-16")])
+def test_excels_encodings_are_found_and_named(read, encoding, name):
+    table = read(CLEAN.encode(encoding))
+    assert_houses(table)
+    assert f"read the text as {name}" in table.notes[0]
+    late = read(("x,y\n" + "1,a\n" * 50_000 + "2,é").encode(encoding), "y")
+    assert late.y.iloc[-1] == "é"
+
+
+@pytest.mark.parametrize("encoding", ["cp850", "utf-16-be"])
+def test_another_encoding_can_be_named(read, encoding):
     assert_houses(read(CLEAN.encode(encoding), options=FileOptions(encoding=encoding)))
+
+
+@settings(max_examples=60)
+@given(
+    st.text("aZ éüÃ°µ€±§½ß", min_size=1).map("<{}>".format), st.sampled_from(["utf-8", "utf-16"])
+)
+def test_unicode_is_never_garbled(tmp_path_factory, name, encoding):
+    path = tmp_path_factory.getbasetemp() / "accents.csv"
+    path.write_text(f"{name},y\n1,2\n3,4.5\n", encoding)
+    assert list(read_table(path, "y").X) == [name]
 
 
 LONG = CLEAN + BODY * 10
@@ -155,7 +183,13 @@ LONG = CLEAN + BODY * 10
         ("", "the file is empty"),
         (HEADER, "no rows below the header"),
         (HEADER + "\n\n", "no rows below the header"),
-        (BODY, "no column is named 'price'"),
+        (BODY, "no header, since line 1 looks like data.*begins '2092.4,5.0.*--no-header"),
+        ("a:b:price\n1:2:3\n", "no column is named 'price'.*begins 'a:b:price'.*--separator"),
+        ('x\tn\tprice\n1\t"\t3\n2\t"\t4\n5\ta\t6\n', "line 2: a quote joins whole rows"),
+        ('x,n,price\n1,"5,3\n2,6",4\n5,a,6\n', "line 2: a quote joins whole rows"),
+        (CLEAN + "North End\n" + BODY, "line 42 has 1 field"),
+        (CLEAN + "2092.", "line 42 has 1 field"),
+        ("x n price\n1 2 3\n4   6\n7 8 9\n", "line 3 has 2 fields"),
         (CLEAN.replace("price", "prize"), "did you mean 'prize'"),
         (CLEAN.replace("rooms", "area"), "columns 1 and 2 are both named 'area'"),
         (with_line(2, "1,2,a,007,5,6"), "line 2 has 6 fields, but the header has 5"),
@@ -170,7 +204,7 @@ LONG = CLEAN + BODY * 10
         ("x,price\n1,2\n", "only one row"),
         ("x,price\n1,a\n2,a\n", "only one class"),
         ("x,price\n" + "".join(f"1,{n}.5 kg\n" for n in range(30)), "unit.*'0.5 kg' on line 2"),
-        (with_line(3, "a" * 2**22), "line 3 is past the limit of 1 MiB"),
+        (with_line(3, "a" * 2**25), "line 3 is past the limit of 16 MiB"),
     ],
     ids=lambda value: str(value)[-30:],
 )
@@ -179,19 +213,39 @@ def test_faults_are_named(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
-def test_a_foreign_file_is_refused(write, name):
-    with pytest.raises(ValueError, match=name):
-        read_table(write(CLEAN, name), "price")
+@pytest.mark.parametrize("start", [b"PK\3\4", b"PAR1", b"\0\1"])
+def test_a_damaged_file_is_refused(write, start):
+    with pytest.raises(ValueError, match=r"table\.csv"):
+        read_table(write(start + CLEAN.encode()), "price")
+
+
+def test_the_content_tells_the_format(tmp_path, write):
+    assert_houses(read_table(write(CLEAN, "a.xls"), "price"))
+    assert_houses(read_table(write(HOUSES.to_parquet(), "a.parquet.snappy"), "price"))
 
 
 @pytest.mark.parametrize("word", ["ten", "inf", "1.2.3", "1e999"])
 def test_a_stray_word_is_missing_and_its_line_is_named(read, word, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 9)
     table = read(f'Title\n{HEADER}\n \n1,2,"two\r\nlines",007,5\n\n{BODY} \n1,{word},a,007,5\n')
     assert np.isnan(table.X.rooms.iloc[-1])
     assert table.X.rooms.iloc[1:-1].tolist() == HOUSES.rooms.tolist()
     assert f"'{word}' on line 48" in table.notes[-1]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.text('a ,"\n#', min_size=1, max_size=9), min_size=3), st.integers(1, 40))
+def test_quoted_cells_survive_wherever_a_block_ends(tmp_path_factory, texts, size):
+    path = tmp_path_factory.getbasetemp() / "quoted.csv"
+    texts = [f"<{text}>" for text in texts]
+    pd.DataFrame({"x": range(len(texts)), "text": texts}).to_csv(path, index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_BYTES", size)
+        patch.setattr(delimited, "HEAD_ROWS", 2)
+        features, copies, _ = batches(path, [Column("x")], copied=["text"])
+    assert pd.concat(features).x.tolist() == list(range(len(texts)))
+    assert copies["text"].tolist() == texts
 
 
 def test_long_columns_are_judged_as_short_ones_are(read, monkeypatch):
@@ -206,8 +260,8 @@ def test_long_columns_are_judged_as_short_ones_are(read, monkeypatch):
 
 
 def test_the_summary_says_what_was_inferred(read):
-    assert read(CLEAN).summary() == [
-        "Read 40 rows; the inputs are 2 numeric, 2 categorical: 'town', 'code'.",
+    assert summary(read(CLEAN)) == [
+        "Read 40 rows; the inputs are 2 numeric, 2 categorical ('town', 'code').",
         "Found 2 missing values, in 'area', 'town'.",
         "Task: regression of 'price', as it has 40 different numbers; --task overrides.",
     ]
@@ -279,7 +333,7 @@ def test_amounts_of_money(read):
         "R$ 37.50": 37.5,
         "US$37": 37,
         "€\u00a01.5": 1.5,
-        "−1.5\u202f%": -1.5,
+        "−1.5\u202f%": -0.015,
         "₹1,10,500": 110_500,
         "￥１，０２３": 1023,
     }
@@ -293,7 +347,6 @@ def test_amounts_of_money(read):
         ("id", RANDOM.permutation(ROWS), "row identifier", False),
         ("customerId", range(ROWS), "row identifier", False),
         ("who", [f"P{row}" for row in range(ROWS)], "identifier", False),
-        ("when", pd.date_range("2020", periods=ROWS), "dates", False),
         ("mass", [f"{row}.5 kg" for row in range(ROWS)], "unit", False),
         ("nothing", np.nan, "no values", False),
         ("t", range(ROWS), "counts the rows", True),
@@ -397,6 +450,7 @@ def batches(path, columns, **more):
 
 def test_new_rows_come_in_order_and_typed_as_in_training(write, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 5)
     rows = [f"{row:03};{'7' if row % 2 else 'new'};{row},5;TRUE\n" for row in range(100)]
     path = write("Title\nid;Code; X ;flag\n" + "".join(rows))
     columns = [
@@ -455,7 +509,7 @@ def test_durations_are_read_from_every_format(tmp_path, write):
         np.testing.assert_array_equal(features.c.dt.total_seconds(), [1800, 90_000.5, np.nan])
 
 
-@pytest.mark.parametrize(("kind", "form"), [("time", "dates"), ("duration", "durations")])
+@pytest.mark.parametrize(("kind", "form"), [("time", "a date"), ("duration", "a duration")])
 def test_a_bare_number_is_no_time(write, kind, form):
     with pytest.raises(ValueError, match=f"needs {form} like .*, not '1800' on line 2"):
         batches(write("c\n1800\n"), [Column("c", kind)])
@@ -481,7 +535,7 @@ def test_new_rows_must_have_the_columns_and_their_kind(write):
 
 
 def test_written_text_cannot_act_as_a_formula():
-    unsafe = ["=1+1", "+A1", "-2+3", "@SUM(1)", "\t=1", " =1", "-1\n+A1"]
+    unsafe = ["=1+1", "+A1", "-2+3", "@SUM(1)", "\t=1", " =1", "-1\n+A1", "＝1+1", "＠A1", "－A1"]
     safe = ["007", "-1", "+2.5", "-", 'a "b", c', "a\nb"]
     text = csv_text(pd.DataFrame({"=name": unsafe + safe}))
     assert [cell for (cell,) in csv.reader(io.StringIO(text))] == [

@@ -1,6 +1,5 @@
 """The command line. Each command imports what is slow only when it runs."""
 
-import resource
 import signal
 import sys
 import warnings
@@ -75,7 +74,3 @@ def main() -> None:
 
     Results go to standard output, and progress and notes to standard error.
     """  # noqa: D301
-    # SciPy's BLAS retries for ever if it cannot get its buffers while it is being imported.
-    for limit, least in (resource.RLIMIT_AS, 450), (resource.RLIMIT_DATA, 200):
-        if 0 <= (cap := resource.getrlimit(limit)[0] >> 20) < least:
-            raise MemoryError(f"ulimit allows {cap} MiB, and plgp needs more than {least}")

@@ -91,7 +91,7 @@ def fit(
 ) -> None:
     """Learn a program from a table, and print it with its test score.
 
-    DATA is a CSV, TSV, Excel or Parquet file, - for standard input, or `digits` for scikit-learn's
+    DATA is a text, Excel or Parquet file, - for standard input, or `digits` for scikit-learn's
     handwritten digits. Ctrl-C stops the search and keeps the best model so far.
     """
     if "-" in (output, report):

@@ -14,6 +14,7 @@ from ..tables import Table
 from .console import describe, handling, say, write
 from .holdout import Assessment, assess, rows_to_test_on
 from .progress import ProgressDisplay
+from .summary import summary
 
 _LONG_PROGRAM = 300
 
@@ -97,7 +98,7 @@ def _write_report(
 ) -> None:
     from ..plot import report
 
-    notes = [*table.summary(), *(f"Note: {note}." for note in table.notes)]
+    notes = [*summary(table), *(f"Note: {note}." for note in table.notes)]
     report(model, X, y, path, scores=assessment.lines(), notes=notes)
     say(f"Wrote the report to {path}.")
 

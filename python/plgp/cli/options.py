@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable
-from contextlib import nullcontext
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +26,31 @@ def _all(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
+def _separator(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text or "", text)
+
+
+_column_option = functools.partial(click.option, metavar="COLUMN", multiple=True)
+
 #: Adds the arguments of `plgp.tables.FileOptions`.
 file_options = _all(
-    click.option("--encoding", default="utf-8", help="A text file's encoding, if not UTF-8."),
+    click.option(
+        "--skip-lines", type=click.IntRange(min=0), metavar="N", help="Skip the first N lines."
+    ),
+    click.option(
+        "--no-header", "header", flag_value=False, default=True, help="Name the columns x0, x1, ..."
+    ),
+    click.option(
+        "--separator", callback=_separator, metavar="TEXT", help="A character, `tab` or `space`."
+    ),
+    click.option("--encoding", help="If not UTF-8, UTF-16 or Windows-1252."),
     click.option("--decimal", type=click.Choice(".,"), help="The decimal mark, if it is in doubt."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+        help="The order of day, month and year, if it is in doubt.",
+    ),
+    _column_option("--date", "dates", help="Read this column as dates."),
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
 )
 
@@ -63,47 +85,50 @@ class TableSource:
     """A table to learn from, as the user described it."""
 
     data: str
-    target: str | None = None
-    task: str | None = None
-    ignore: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    sheet: str | None = None
+    columns: dict[str, Any]  # what `read_table` is told of them
+    options: dict[str, Any]  # of `FileOptions`
 
-    def read(self) -> Table:
-        """Read it, and say what was made of it."""
+    def read(self, **aside: str | None) -> Table:
+        """Read it, and say what was made of it. `aside` names columns that are no inputs."""
         from ..tables import FileOptions, read_table
-        from ..tables.samples import digits_file
+        from .summary import summary
 
-        is_sample = self.data == "digits" and not os.path.isfile(self.data)
-        with digits_file() if is_sample else nullcontext(self.data) as path:
-            table = read_table(
-                path,
-                self.target or ("digit" if is_sample else None),
-                self.task,
-                ignore=self.ignore,
-                numeric=self.numeric,
-                categorical=self.categorical,
-                options=FileOptions(encoding=self.encoding, decimal=self.decimal, sheet=self.sheet),
-            )
+        arguments: Any = dict(self.columns, **aside, options=FileOptions(**self.options))
+        if self.data == "digits" and not os.path.isfile(self.data):
+            with _digits_file() as path:
+                table = read_table(path, **arguments | {"target": arguments["target"] or "digit"})
+        else:
+            table = read_table(self.data, **arguments)
         for note in table.notes:
             say(f"Note: {note}")
-        for line in table.summary():
+        for line in summary(table):
             say(line)
         return table
+
+
+@contextmanager
+def _digits_file() -> Iterator[str]:
+    """Provide scikit-learn's handwritten digits as a CSV file, whose target is "digit"."""
+    from sklearn.datasets import load_digits
+
+    table = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
+    with tempfile.TemporaryDirectory() as folder:
+        table.astype(int).to_csv(path := os.path.join(folder, "digits.csv"), index=False)
+        yield path
 
 
 def table_options(command: Command) -> Command:
     """Add the arguments of a `TableSource`, which the command gets as `source`."""
 
     @functools.wraps(command)
-    def with_source(**arguments: Any) -> None:
-        given = {field.name: arguments.pop(field.name) for field in fields(TableSource)}
-        command(source=TableSource(**given), **arguments)
+    def with_source(data: str, **arguments: Any) -> None:
+        from ..tables import FileOptions
 
-    column = functools.partial(click.option, metavar="COLUMN", multiple=True)
+        options = {field.name: arguments.pop(field.name) for field in fields(FileOptions)}
+        names = "target", "task", "ignore", "numeric", "categorical"
+        columns = {name: arguments.pop(name) for name in names}
+        command(source=TableSource(data, columns, options), **arguments)
+
     return _all(
         click.argument("data"),
         click.option("-t", "--target", metavar="COLUMN", help="The column to predict."),
@@ -112,8 +137,8 @@ def table_options(command: Command) -> Command:
             type=click.Choice(["classification", "regression"], case_sensitive=False),
             help="By default, the target's values decide.",
         ),
-        column("--ignore", help="Leave this column out. Repeat for more."),
-        column("--numeric", help="Read this column as numbers."),
-        column("--categorical", help="Read this column as categories."),
+        _column_option("--ignore", help="Leave this column out. Repeat for more."),
+        _column_option("--numeric", help="Read this column as numbers."),
+        _column_option("--categorical", help="Read this column as categories."),
         file_options,
     )(with_source)

@@ -38,7 +38,7 @@ def predict(
 ) -> None:
     """Write a saved model's prediction for each row of DATA, as CSV.
 
-    DATA is a CSV, TSV, Excel or Parquet file, or - for standard input. Its columns are matched by
+    DATA is a text, Excel or Parquet file, or - for standard input. Its columns are matched by
     name, and others are ignored. The rows stay in order, and need not fit in memory.
     """
     check_output(output, model, data)
@@ -70,7 +70,12 @@ def _predictions(
     # The header waits for the first rows, so that a file that does not suit gives no output.
     header = csv_text(pd.DataFrame(columns=names))
     batches = read_batches(
-        data, columns, lambda note: say(f"Note: {note}"), copied=keep, options=options
+        data,
+        columns,
+        lambda note: say(f"Note: {note}"),
+        copied=keep,
+        options=options,
+        whole_percentages=model.inputs.whole_percentages,
     )
     for X, copies in batches:
         # A part at a time, as the probabilities of many classes can far outgrow the input.

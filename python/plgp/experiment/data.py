@@ -18,10 +18,10 @@ from ..estimators.training import Task, check_rows, prepare_run
 from ..evolution.search import Solution
 from ..preparation.columns import Table, as_table, find_columns, read_columns
 from ..preparation.features import Encoder, Number
+from ..preparation.kinds import task_of_numbers
 from ..preparation.outcomes import read_classes, read_quantities
 from ..preparation.targets import Classes, Target
 from ..program import Program
-from ..tables.kinds import task_of_numbers
 
 #: What `train` and `test` measure in each task.
 SCORES = {"classification": "accuracy", "regression": "R²"}
@@ -103,7 +103,7 @@ def _infer_task(y: Any) -> str:
     if frame.dtypes.iloc[0].kind not in "iuf":
         return "classification"
     values = _values(frame)
-    return task_of_numbers(values, not (values % 1).any())[0]
+    return task_of_numbers(values)[0]
 
 
 class Split:

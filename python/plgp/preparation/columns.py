@@ -3,11 +3,10 @@
 import re
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
-from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,22 +14,23 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from .._support.arrays import Floats
+from . import kinds
+from .kinds import DURATIONS, FEW_CATEGORIES, NUMERIC, TIMES, Kind
 
 #: A DataFrame, or an array of numbers with two dimensions.
 Table = Any
-Kind = Literal["number", "time", "duration", "category"]
 #: A column's name, kind and categories.
 Heading = tuple[str, Kind, tuple[str, ...]]
 
 #: The code of a category that training did not have. A missing value is NaN.
 UNSEEN = -1
-#: A column with more categories than this is summarised, and not spread over a feature for each.
-FEW_CATEGORIES = 16
 
-_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
-_TIMES = {"datetime64", "datetime", "date", "period"}
-_DURATIONS = {"timedelta64", "timedelta"}
-_NUMBER_OR_DATE = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?|\d{4}-\d\d-\d\d.*)\s*")
+_GUESSED_FROM = 10_000
+_CONVERTERS = {
+    "number": "pandas.to_numeric",
+    "time": "pandas.to_datetime",
+    "duration": "pandas.to_timedelta",
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Column:
         if self.kind != "category":
             return read_numbers(values, f"column {self.name!r}", self.kind)
         positions, texts = _distinct_texts(values, self.name)
-        if self._padded_codes and infer_dtype(values, skipna=True) in _NUMERIC:
+        if self._padded_codes and infer_dtype(values, skipna=True) in NUMERIC:
             self._refuse_lost_zeros(texts)
         return self.codes_of(texts)[positions]
 
@@ -138,50 +138,30 @@ def find_columns(table: Table) -> tuple[list[Heading], NDArray[Any]]:
 
 
 def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column, Floats]:
-    content = infer_dtype(values, skipna=True)
-    kind: Kind = "time" if content in _TIMES else "duration" if content in _DURATIONS else "number"
-    column = Column(name, kind)
-    if kind != "number" or content in _NUMERIC | {"complex"} or _mixes_numbers(values, content):
+    column = Column(name, kinds.declared_kind(values))
+    if column.kind != "category":
         return column, column.read(values)
     positions, texts = _distinct_texts(values, name)
     # An array has one type, so beside text its numbers are text too.
-    if not texts or (from_array and content == "string" and all(map(_is_number, texts))):
-        return column, column.read(values)
-    kept = texts
-    if len(texts) > FEW_CATEGORIES:  # nothing can be learnt from a value that occurs once
-        once = np.bincount(positions + 1)[1:] == 1
-        _warn_unless_categories(name, texts, is_mostly_unique=once.sum() > len(values) / 2)
-        kept = [texts[position] for position in np.flatnonzero(~once)]
-    column = Column(name, "category", tuple(sorted(set(kept))))
-    return column, column.codes_of(texts)[positions]
-
-
-def _mixes_numbers(values: pd.Series, content: str) -> bool:
-    """Whether the values are all numbers, of types that pandas does not group, like Decimal."""
-    return content.startswith("mixed") and all(
-        issubclass(kind, Real | Decimal) for kind in set(map(type, values.dropna()))
-    )
-
-
-def _warn_unless_categories(name: str, texts: list[str], is_mostly_unique: bool) -> None:
-    """Warn of numbers or dates held as text. Codes repeat, and have no stray word among them."""
-    words = [text for text in texts[:1000] if not _NUMBER_OR_DATE.fullmatch(text)]
-    share = len(words) / len(texts[:1000])
-    if share < 0.5 if is_mostly_unique else 0 < share < 0.2:
+    if not texts or (from_array and infer_dtype(values, skipna=True) == "string"):
+        column = Column(name, kinds.guessed_kind(name, kinds.as_cells(texts[:_GUESSED_FROM])))
+        if column.kind != "category":
+            with suppress(ValueError):  # `predict` reads only plain numbers and ISO dates
+                return column, column.read(values)
+    counts = np.bincount(positions + 1)[1:]
+    if kind := kinds.mistaken_kind(name, texts, int(counts.sum())):
         warnings.warn(
-            f"column {name!r} is read as categories, because it holds text such as "
-            f"{(words or texts)[0]!r}, but most of its values look like numbers or dates. If they "
-            "are, convert it with pandas.to_numeric or pandas.to_datetime.",
+            f"column {name!r} is read as categories, because it holds text, but its values look "
+            f"like {kind}s, such as {texts[0]!r}. If so, convert it with {_CONVERTERS[kind]}.",
             stacklevel=2,
         )
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+    kept = texts
+    if kinds.is_identifier(len(texts), int(counts.sum()), is_declared=True):
+        kept = []
+    elif len(texts) > FEW_CATEGORIES:  # nothing can be learnt from a value that occurs once
+        kept = [texts[position] for position in np.flatnonzero(counts > 1)]
+    column = Column(name, "category", tuple(sorted(set(kept))))
+    return column, column.codes_of(texts)[positions]
 
 
 def _distinct_texts(values: pd.Series, name: str) -> tuple[NDArray[np.intp], list[str]]:
@@ -206,9 +186,9 @@ def read_numbers(values: pd.Series, what: str, kind: Kind = "number") -> Floats:
     """Return values as float64, with NaN for the missing ones. `what` names them in errors."""
     content = infer_dtype(values, skipna=True)
     try:
-        if content in _DURATIONS and kind != "time":
+        if content in DURATIONS:  # the first model files call them times
             values = pd.to_timedelta(values) / pd.Timedelta(seconds=1)
-        elif kind != "number" and (content in _NUMERIC or content == "mixed-integer"):
+        elif kind != "number" and (content in NUMERIC or content == "mixed-integer"):
             if values.notna().any():
                 raise TypeError("it holds numbers, which have no unit")
             values = pd.Series(np.nan, values.index)
@@ -218,7 +198,7 @@ def read_numbers(values: pd.Series, what: str, kind: Kind = "number") -> Floats:
             times = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
             values = pd.Series(times.to_numpy("datetime64[us]").view(np.int64) / 1e6)
             values = values.mask(times.isna().to_numpy())
-        elif content in _TIMES | {"complex"}:
+        elif content in TIMES | {"complex"}:
             raise TypeError(f"it holds {content} values")
         elif values.dtype.kind == "O":
             values = values.astype(object).where(values.notna(), np.nan)

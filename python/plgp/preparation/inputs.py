@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._support.arrays import Floats, Indices, Singles
 from .._support.checks import check_memory
 from .._support.splitting import copy_groups, fold_numbers
-from .columns import FEW_CATEGORIES, Column, Table, find_columns, read_columns
+from .columns import Column, Table, find_columns, read_columns
 from .features import (
     Encoder,
     Feature,
@@ -21,6 +21,7 @@ from .features import (
     check_feature,
     table_rows,
 )
+from .kinds import FEW_CATEGORIES
 from .scales import Summary, rescuing_scales, standard_scales
 
 _FOLDS = 10

@@ -1,4 +1,4 @@
-"""Reads tables from CSV, TSV, Excel and Parquet files, and says what it made of them."""
+"""Reads tables from text, Excel and Parquet files, and says what it made of them."""
 
 from .cells import FileOptions
 from .matching import read_batches

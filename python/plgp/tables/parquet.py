@@ -1,38 +1,78 @@
-"""Parquet files."""
+"""Parquet: a file, a folder of them, or those that a pattern matches."""
 
+import glob
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
-from .cells import Block, Source, tidy
+from ..preparation.spelling import Style
+from .cells import Block, Request, Source, loose, tidy
 
-SUFFIXES = (".parquet", ".pq")
+SIGNATURE = b"PAR1"
 
 _BLOCK_CELLS = 2**20
-_WRITTEN_BY_PYTHON = pa.types.is_nested, pa.types.is_boolean, pa.types.is_duration
 
 
-def open_parquet(path: Path) -> Source:
-    """Open a Parquet file. Its numbers stay numbers, and other cells become text."""
-    file = pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False)
-    return Source(list(map(tidy, file.schema_arrow.names)), _blocks(file), doubtful_marks=",")
+def parts_of(path: str) -> list[str]:
+    """Return the files in a folder or of a pattern, with part-2 before part-10."""
+    pattern = os.path.join(glob.escape(path), "**") if os.path.isdir(path) else path
+    found = filter(os.path.isfile, glob.glob(pattern, recursive=True))
+    parts = [part for part in found if not Path(part).name.startswith("_")]  # such as _SUCCESS
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda run: run[0].zfill(20), part))
 
 
-def _blocks(file: pyarrow.parquet.ParquetFile) -> Iterator[Block]:
-    first, rows = 1, max(_BLOCK_CELLS // max(len(file.schema_arrow), 1), 256)
-    for batch in file.iter_batches(rows, use_threads=False):
-        columns = {str(position): _plain(column) for position, column in enumerate(batch.columns)}
-        yield Block(pa.table(columns), np.arange(first, first + len(batch)))
-        first += len(batch)
+def open_parquet(parts: list[str], request: Request) -> Source:
+    """Open Parquet files as one table. A folder named like year=2024 adds a column."""
+    import pyarrow.dataset as ds  # slow to import
+
+    form = ds.ParquetFileFormat(use_buffered_stream=True, buffer_size=2**16, pre_buffer=False)
+    base = os.path.commonpath([os.path.dirname(part) for part in parts])
+    dataset = ds.dataset(parts, format=form, partitioning="hive", partition_base_dir=base)
+    schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    pandas = dataset.schema.pandas_metadata or {}
+    in_pandas = {each["field_name"]: each for each in pandas.get("columns", [])}
+    not_inputs, read, keys = {}, [], set(map(loose, request.wanted))
+    for position, field in enumerate(schema):
+        kind = str(field.type)
+        if field.name in pandas.get("index_columns", []):
+            not_inputs[position] = "it is the table's index"
+        elif pa.types.is_nested(field.type) or re.search("binary|extension<(?!.*period)", kind):
+            not_inputs[position] = "it holds binary or nested values"
+        if position not in not_inputs or loose(field.name) in keys:
+            read.append(field.name)
+
+    def blocks() -> Iterator[Block]:
+        first, rows = 1, max(_BLOCK_CELLS // max(len(read), 1), 256)
+        for batch in dataset.replace_schema(schema).to_batches(
+            read, batch_size=rows, batch_readahead=0, fragment_readahead=0, use_threads=False
+        ):
+            columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
+            columns |= {name: _plain(batch[name], in_pandas.get(name, {})) for name in read}
+            yield Block(pa.table(columns), np.arange(first, first := first + len(batch)))
+
+    names, style = list(map(tidy, schema.names)), Style(doubtful=",")
+    return Source(request, names, blocks(), style=style, is_declared=True, not_inputs=not_inputs)
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column
-    if any(test(column.type) for test in _WRITTEN_BY_PYTHON):
-        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
-        return pa.array(cells, pa.string())
-    return column.cast(pa.string())
+def _plain(column: Any, in_pandas: dict[str, Any]) -> pa.Array:
+    """Return numbers, truth values and times as they are, and all else as text."""
+    kind, types = column.type, pa.types
+    is_categorical = in_pandas.get("pandas_type") == "categorical"
+    if types.is_nested(kind) or (is_categorical and types.is_boolean(kind)):
+        return pa.array([None if c is None else str(c) for c in column.to_pylist()], pa.string())
+    if (dtype := str(in_pandas.get("numpy_type"))).startswith("period"):
+        ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=dtype[7:-1]).start_time)
+    if types.is_date(kind):
+        return column.cast(pa.timestamp("us"))
+    if types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64())
+    is_kept = types.is_primitive(kind) and not (types.is_time(kind) or types.is_null(kind))
+    return column if is_kept and not is_categorical else column.cast(pa.string())

@@ -1,8 +1,9 @@
-"""Turns a column of cells into numbers, or into text."""
+"""Turns a column of cells into numbers, times or text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,144 +11,161 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._support.arrays import Floats, Indices, Mask
-from . import spelling
-from .cells import Block, Note, Source, counted, quote, tidy
-from .spelling import MISSING, OTHER_MARK, Numbers
+from ..preparation import dates, kinds, spelling
+from ..preparation.columns import category_text
+from ..preparation.spelling import MISSING, Cells, Numbers, matches
+from .cells import Block, Note, Source, counted, loose, quote, tidy
 
 _SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """The cells of one column, which can be read either way."""
+    """The cells of one column, which can be read in any of those ways."""
 
     name: str
     cells: pa.ChunkedArray
-    stored: pa.ChunkedArray | None  # those that a workbook holds as numbers
     lines: Indices
     source: Source
-    decimal: str | None  # as the user gave it
+    note: Note
     usual: Sequence[float] = ()  # some of its values in training
 
     @classmethod
-    def of(cls, source: Source, block: Block, position: int, decimal: str | None) -> "Column":
+    def of(cls, source: Source, block: Block, at: int) -> "Column":
         """Return one column of a block."""
-        (cells, lines), width = block, len(source.names)
-        stored = cells[width + position] if cells.num_columns > width else None
-        return cls(source.names[position], cells[position], stored, lines, source, decimal)
+        return cls(source.names[at], block.cells[at], block.lines, source, source.request.note)
+
+    def say(self, text: str) -> None:
+        """Note something about the column."""
+        self.note(f"column {quote(self.name)}: {text}")
 
     def filter(self, rows: Mask) -> "Column":
         """Return the same column with only those rows."""
-        stored = None if self.stored is None else self.stored.filter(rows)
-        return replace(self, cells=self.cells.filter(rows), stored=stored, lines=self.lines[rows])
-
-    @cached_property
-    def sample(self) -> "Column":
-        """The column itself or, if it is long, some rows from all over it."""
-        count = len(self.lines)
-        if count <= 2 * _SAMPLED_ROWS:
-            return self
-        rows = np.zeros(count, bool)
-        rows[np.random.default_rng(0).choice(count, _SAMPLED_ROWS, replace=False)] = True
-        return self.filter(rows)
-
-    @cached_property
-    def is_whole(self) -> bool:
-        """Whether none of its numbers has a fraction."""
-        values = self.numbers.values  # the first few settle most columns
-        return not any((np.floor(part) < part).any() for part in (values[:64], values))
-
-    @cached_property
-    def is_zero_padded(self) -> bool:
-        """Whether it has codes such as 007, which are not quantities."""
-        if not pa.types.is_string(self.cells.type) or not self.is_whole:
-            return False
-        distinct = pc.unique(self.sample.cells)
-        return bool(pc.match_substring_regex(distinct, r"^ *0\d+ *$").true_count)
-
-    @cached_property
-    def is_plainly_text(self) -> bool:
-        """Whether a glance shows that it is not numeric, which saves trying all of a long one."""
-        if spelling.plain_numbers(self.cells[: spelling.GLANCE], self.source.decimal):
-            return False
-        values, strays, _ = self.sample.numbers
-        return bool(strays.sum() > 100 + 2 * np.isfinite(values).sum())
+        return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows])
 
     def cite(self, rows: Mask | int) -> str:
         """Name a cell, or the first of several, for a message."""
         row = rows if isinstance(rows, int) else int(rows.argmax())
-        return f"{quote(self.cells[row].as_py())} on {self.place(row)}"
+        return f"{quote(self.cells[row].as_py())} on {self.source.unit} {self.lines[row]}"
 
-    def place(self, row: int) -> str:
-        """Name a row's place in the file."""
-        return f"{self.source.unit} {self.lines[row]}"
+    @cached_property
+    def filled(self) -> Mask:
+        """The rows in which it is not empty."""
+        return self.cells.is_valid().to_numpy()
+
+    @cached_property
+    def sample(self) -> Cells:
+        """Its cells or, if they are many, some from all over it."""
+        is_sparse = 2 * self.cells.null_count > len(self.cells)
+        cells = self.cells.drop_null() if is_sparse else self.cells
+        return cells.filter(_some_of(len(cells))) if len(cells) > 2 * _SAMPLED_ROWS else cells
+
+    @cached_property
+    def kind(self) -> kinds.Kind:
+        """What it holds."""
+        if self.source.is_declared:
+            return kinds.declared_kind(self.sample.to_pandas())
+        return kinds.guessed_kind(self.name, self.sample.cast(pa.string()))
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Whether nearly every row has its own text."""
+        distinct = len(pc.unique(filled := self.sample.drop_null()))
+        # A sample has few repeats even where the whole column has many, so only none settles it.
+        if not distinct == len(filled) > 1000:
+            distinct, filled = len(self.text.categories), self.text.dropna()
+        return kinds.is_identifier(distinct, len(filled), self.source.is_declared)
+
+    def has(self, pattern: str) -> Mask:
+        """Return the rows in which a regular expression is found."""
+        if self.kind == "number" or self.is_identifier:
+            return matches(self.cells.cast(pa.string()), pattern)
+        return matches(self._coded.dictionary.cast(pa.string()), pattern)[self._coded.indices]
 
     @cached_property
     def _coded(self) -> pa.DictionaryArray:
-        return spelling.encode(self.cells).combine_chunks()
+        return spelling.encode(self.cells)
 
-    def distinct(self) -> tuple[list[str], Indices]:
+    def distinct(self) -> tuple[list[str | None], Indices]:
         """Return the distinct cells as they were typed, and each row's position among them."""
-        typed = self._coded.dictionary.cast(pa.string()).fill_null("").to_pylist()
-        return typed, self._coded.indices.to_numpy()
+        cells = self._coded.dictionary.to_pylist()
+        if not pa.types.is_string(self.cells.type):
+            cells = [None if pd.isna(cell) else category_text(cell) for cell in cells]
+        return cells, self._coded.indices.to_numpy()
 
     @cached_property
     def text(self) -> pd.Categorical:
-        """The cells without outer spaces. The categories are sorted."""
+        """The cells as sorted categories. Unless declared, they are tidied and may be missing."""
         typed, rows = self.distinct()
-        tidied = [None if text in MISSING else text for text in map(tidy, typed)]
-        return pd.Categorical(np.array(tidied, object))[rows]
+        if not self.source.is_declared:
+            tidied = (tidy(text or "") for text in typed)
+            typed = [None if text in MISSING else text for text in tidied]
+        return pd.Categorical(np.array(typed, object))[rows]
 
     @cached_property
     def numbers(self) -> Numbers:
-        """The cells as numbers."""
-        if self.stored is not None:
-            texts = pc.if_else(self.stored.is_valid(), None, self.cells)
-            found, stored = replace(self, cells=texts, stored=None).numbers, self.stored.to_numpy()
-            return found._replace(values=np.where(np.isnan(stored), found.values, stored))
-        if self.decimal or not pa.types.is_string(self.cells.type):
-            return self._numbers_with(self.decimal or ".")
-        mark = self.source.decimal
-        if doubt := spelling.doubtful_mark(self.cells, self.source.doubtful_marks):
-            return self._likelier_numbers(doubt[0])._replace(respelled=doubt[1])
-        return self._numbers_with(mark + OTHER_MARK[mark])
+        """The cells as finite numbers or NaN."""
+        if pa.types.is_temporal(self.cells.type):
+            return Numbers(np.full(len(self.lines), np.nan), self.filled)
+        if pa.types.is_string(self.cells.type):
+            found = spelling.styled_numbers(self.cells, self.source.style, self.usual)
+        else:
+            values = self.cells.cast(pa.float64(), safe=False).to_numpy()
+            found = Numbers(values, np.zeros(len(values), bool))
+        if (infinite := np.isinf(found.values)).any():
+            values = np.where(infinite, np.nan, found.values)
+            return found._replace(values=values, strays=found.strays | infinite)
+        return found
 
-    def _numbers_with(self, marks: str) -> Numbers:
-        values, strays, respelled = spelling.plain_numbers(
-            self.cells, marks[0]
-        ) or spelling.spelled_numbers(self._coded, marks)
-        infinite = np.isinf(values)
-        if infinite.any():
-            values, strays = np.where(infinite, np.nan, values), strays | infinite
-        return Numbers(values, strays, respelled)
-
-    def _likelier_numbers(self, seen: str) -> Numbers:
-        """Read cells such as 1.234 with the file's decimal mark, unless that is plainly wrong."""
-        mark = OTHER_MARK[seen] if spelling.looks_grouped(self.cells) else self.source.decimal
-        readings = [self._numbers_with(mark), self._numbers_with(OTHER_MARK[mark])]
-        return max(readings, key=lambda reading: _count_like(reading.values, self.usual))
-
-    def as_numbers(self, note: Note, fate: str = "read as missing") -> Floats:
+    def as_numbers(self, fate: str = "read as missing") -> Floats:
         """Return the numbers, and note any cell that was not a plain one."""
-        values, strays, respelled = self.numbers
-        if respelled is not None:
-            note(
-                f"column {quote(self.name)}: read {self.cite(respelled)} as "
-                f"{values[respelled]:.15g}; --decimal sets the decimal mark"
-            )
-        if strays.any():
-            note(
-                f"column {quote(self.name)}: {self.cite(strays)} is not a finite number "
-                f"({counted(int(strays.sum()), 'such cell')}, {fate})"
-            )
+        values, strays, row = self.numbers
+        if row is not None:
+            advice = "; --decimal sets the decimal mark" * ("%" not in self.cite(row))
+            self.say(f"read {self.cite(row)} as {values[row]:.15g}{advice}")
+        self._note_strays(strays, "finite number", fate)
         return values
 
+    def _note_strays(self, strays: Mask, noun: str, fate: str = "read as missing") -> None:
+        if strays.any():
+            count = counted(int(strays.sum()), "such cell")
+            self.say(f"{self.cite(strays)} is not a {noun} ({count}, {fate})")
 
-def _count_like(values: Floats, usual: Sequence[float]) -> int:
-    """Count the values that are within the range of the usual ones, and whole if those are."""
-    if not usual:
-        return 0
-    is_like = (values >= min(usual)) & (values <= max(usual))
-    if all(value % 1 == 0 for value in usual):
-        is_like &= values % 1 == 0
-    return int(is_like.sum())
+    def as_times(self, kind: str) -> Any:
+        """Return dates or durations."""
+        if pa.types.is_temporal(self.cells.type):
+            return self.cells.to_pandas().array
+        cells = self.cells.cast(pa.string())
+        times = self._dates(cells) if kind == "time" else dates.durations(cells)
+        unread = pc.utf8_trim_whitespace(cells.filter(strays := times.isna())).fill_null("")
+        strays[strays] = ~np.asarray(pc.is_in(unread, spelling.BLANKS))
+        noun = "date like 2024-12-31" if kind == "time" else "duration like 01:30:00 or 90s"
+        if strays.sum() > times.notna().sum():
+            raise ValueError(f"column {quote(self.name)} needs a {noun}, not {self.cite(strays)}")
+        self._note_strays(strays, noun)
+        return times.array
+
+    def _dates(self, cells: Cells) -> pd.DatetimeIndex:
+        options, shown = self.source.request.options, self.source.date_orders
+        readings = dates.date_readings(cells, options.date_order or shown.get(self.name))
+        (order, times), *rivals = readings.items()
+        if rivals:
+            cell = self.cite((times != rivals[0][1]) & times.notna())
+            raise ValueError(
+                f"column {quote(self.name)}: the order of day and month cannot be told in {cell}; "
+                f"say --date-order {order} or --date-order {rivals[0][0]}"
+            )
+        shown[self.name] = order or ""
+        if times.isna().all() and (is_day := np.abs(days := self.numbers.values) < 1e5).any():
+            is_named = loose(self.name) in map(loose, options.dates)
+            if is_named or kinds.are_serial_dates(self.name, days):
+                times = dates.serial_dates(np.where(is_day, days, np.nan))
+                self.say(f"read {self.cite(is_day)} as {times[is_day.argmax()]}")
+        return times
+
+
+@lru_cache(1)
+def _some_of(count: int) -> pa.Array:
+    rows = np.zeros(count, bool)
+    rows[np.random.default_rng(0).choice(count, _SAMPLED_ROWS, replace=False)] = True
+    return pa.array(rows)

@@ -1,6 +1,7 @@
 """Writes CSV that is safe to open in a spreadsheet."""
 
 import re
+import unicodedata
 
 import pandas as pd
 import pyarrow as pa
@@ -29,6 +30,8 @@ def _fields(column: pd.Series) -> pa.Array:
 
 
 def _field(value: object) -> str:
-    text = f"'{value}" if _FORMULA.match(str(value)) else str(value)
+    # Some spreadsheets take full-width signs, such as ＝, for the usual ones.
+    is_formula = _FORMULA.match(unicodedata.normalize("NFKC", str(value)))
+    text = f"'{value}" if is_formula else str(value)
     # Semicolons and tabs too: where they are the separator, what follows could start a formula.
     return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]|^$', text) else text
