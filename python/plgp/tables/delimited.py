@@ -63,7 +63,7 @@ class _Text:
 def _encoding(path: str, note: Note) -> str:
     """Return the encoding of the first line of a file that is not plain ASCII."""
     with io.BufferedReader(pa.input_stream(path)) as stream:
-        parts = iter(lambda: stream.read(2**16) + stream.readline(_LONGEST_ROW), b"")
+        parts = iter(lambda: stream.read(2**18) + stream.readline(_LONGEST_ROW), b"")
         part = next((part for part in parts if not part.isascii()), None)
     if part is None:
         return "utf-8"

@@ -97,7 +97,8 @@ def _not_data(found: list[Column], columns: Sequence[Trained], first: Column, ba
     pairs = list(zip(found, columns, strict=True))
     numeric = [cells for cells, column in pairs if column.kind == "number"]
     rows = wordy_rows(numeric, len(first.lines))
-    totals = total_rows([first], numeric, len(rows))
+    is_plain = any(each.name == first.name and not each.numbers.strays.any() for each in numeric)
+    totals = total_rows([] if is_plain else [first], numeric, len(rows))
     for row in np.flatnonzero(rows | totals).tolist():
         typed = [(str(cells.cells[row].as_py() or ""), column) for cells, column in pairs]
         is_known = any(tidy(text) in column.categories for text, column in typed)

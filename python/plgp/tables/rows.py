@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from .._support.arrays import Indices, Mask
-from ..preparation.spelling import MISSING, is_number
+from ..preparation.spelling import MISSING, is_number, matches
 from .cells import Block, Source, note_rows
 from .values import Column
 
@@ -79,9 +79,10 @@ def summary_rows(labels: Sequence[Column], numeric: Sequence[Column], target: Co
     """Return the rows of a whole table that are totals, or that close it with a statistic."""
     found = total_rows(labels, numeric, len(target.lines))
     for label in labels:  # a name that also occurs higher up is a category, as "Average" may be
-        rows = np.flatnonzero(label.has(_STATISTIC) & ~found)
-        is_closing = len(rows) and rows[0] >= len(found) - len(rows) - 3 > 2
-        found[rows] = is_closing and len(pc.unique(label.cells.take(rows))) == len(rows)
+        if matches(label.cells[-4:].cast("string"), _STATISTIC).any():
+            rows = np.flatnonzero(label.has(_STATISTIC) & ~found)
+            is_closing = len(rows) and rows[0] >= len(found) - len(rows) - 3 > 2
+            found[rows] = is_closing and len(pc.unique(label.cells.take(rows))) == len(rows)
     if target.kind == "number":  # a last row needs no name if it dwarfs the rest and is their sum
         rows = np.flatnonzero(~found & ~np.isnan(target.numbers.values))
         values = target.numbers.values[rows]

@@ -16,7 +16,7 @@ from ..preparation.columns import category_text
 from ..preparation.spelling import MISSING, Cells, Numbers, matches
 from .cells import Block, Note, Source, counted, loose, quote, tidy
 
-_SAMPLED_ROWS = 10_000
+_SAMPLED_ROWS, _GLANCE = 10_000, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class Column:
 
     def has(self, pattern: str) -> Mask:
         """Return the rows in which a regular expression is found."""
-        if self.kind == "number" or self.is_identifier:
+        if len(pc.unique(self.cells[:_GLANCE])) > _GLANCE / 2:
             return matches(self.cells.cast(pa.string()), pattern)
         return matches(self._coded.dictionary.cast(pa.string()), pattern)[self._coded.indices]
 
