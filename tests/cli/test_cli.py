@@ -140,6 +140,20 @@ def test_predictions_match_columns_by_name_and_keep_the_order(houses, model, mon
     assert result.stderr == ""
 
 
+def test_a_model_from_an_older_file_still_reads_45_percent_as_45():
+    old = Path(__file__).parents[1] / "data" / "model-version-2-formula.json"
+    (estimator := plgp.load(old)).save("again.json")
+    kinds = {column.name: column.kind for column in estimator.model_.inputs.columns}
+
+    def predicted(model, cell):
+        row = [cell if kind == "number" else "" for kind in kinds.values()]
+        text = f"{','.join(kinds)}\n{','.join(row)}\n"
+        return run("predict", model, "-", input=text).stdout
+
+    for model in old, "again.json":
+        assert predicted(model, "2%") == predicted(model, "2") != predicted(model, "0.02")
+
+
 def test_a_file_without_rows_gives_the_header(model):
     assert run("predict", model, "-", input="area,town\n").stdout == "price\n"
 

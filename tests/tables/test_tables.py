@@ -515,6 +515,11 @@ def test_a_bare_number_is_no_time(write, kind, form):
         batches(write("c\n1800\n"), [Column("c", kind)])
 
 
+def test_a_unit_in_another_column_marks_a_row_of_units(write):
+    (features,), _, _ = batches(write(with_line(2, "-,-,,,$")), TRAINED)
+    assert len(features) == ROWS
+
+
 def test_units_alone_give_no_rows(write):
     (features,), _, (note,) = batches(write(f"{HEADER}\nm2,count,,,EUR\n"), TRAINED)
     assert features.empty

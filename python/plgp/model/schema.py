@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..preparation import columns, features, inputs, targets
+from ..preparation import columns, features, inputs, kinds, targets
 from ..program import Program
 from . import front
 
@@ -38,7 +38,7 @@ class Record(msgspec.Struct, forbid_unknown_fields=True):
 class Column(Record, tag="column"):
     holds = columns.Column
     name: str
-    kind: columns.Kind = "number"
+    kind: kinds.Kind = "number"
     categories: tuple[str, ...] = ()
     quantiles: tuple[Finite | None, ...] = (0.0,)
 

@@ -38,7 +38,9 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|no|nr|num|number|row|record|serial|sample|case)\.?$"
     r"|^id[\W_]|^#$|^unnamed: 0$|^__index_level_)|[a-z](Id|ID)$"
 )
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to.)(date(time)?|datum)(?![a-z]))|[a-z](?<!To)Date$")
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(?<!to.)(date(time)?|datum)(?![a-z])|^(day|month)$)|[a-z](?<!To)Date$"
+)
 #: The years 1954 to 2064, in a spreadsheet's count of days.
 _SERIAL_DAYS = 20_000, 60_000
 _YEAR, _MONTH = r"(19|20)\d\d", "(0[1-9]|1[0-2])"

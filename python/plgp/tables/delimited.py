@@ -63,7 +63,7 @@ class _Text:
 def _encoding(path: str, note: Note) -> str:
     """Return the encoding of the first line of a file that is not plain ASCII."""
     with io.BufferedReader(pa.input_stream(path)) as stream:
-        parts = iter(lambda: stream.read(2**18) + stream.readline(_LONGEST_ROW), b"")
+        parts = iter(lambda: stream.read(2**16) + stream.readline(_LONGEST_ROW), b"")
         part = next((part for part in parts if not part.isascii()), None)
     if part is None:
         return "utf-8"
@@ -217,7 +217,9 @@ def _parse_plain(part: str, separator: str, keys: list[str], nulls: Sequence[str
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data), column_names=keys),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=has_quotes and '"', ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()),
                 null_values=nulls,

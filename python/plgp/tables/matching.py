@@ -10,8 +10,9 @@ import pandas as pd
 from .._support.arrays import Mask
 from .._support.files import StrPath
 from ..preparation.columns import Column as Trained
+from ..preparation.spelling import is_number
 from .categories import KnownCategories
-from .cells import FileOptions, Note, Request, listed, loose, note_rows, quote, tidy
+from .cells import Block, FileOptions, Note, Request, listed, loose, note_rows, quote, tidy
 from .header import find_columns
 from .rows import total_rows, wordy_rows
 from .sources import open_source
@@ -61,8 +62,7 @@ def read_batches(
                 for column, position in zip(columns, positions, strict=True)
             ]
             cells, lines = block
-            first = Column.of(source, block, 0)
-            if not source.is_declared and (rows := _not_data(found, columns, first, number)).any():
+            if (rows := _not_data(found, columns, block, number == 0)).any():
                 note_rows(source, lines[rows], "row", "of units, names or totals")
                 found = [column.filter(~rows) for column in found]
                 cells, lines = cells.filter(~rows), lines[~rows]
@@ -92,18 +92,24 @@ def _as_in_training(found: Column, column: Trained, noted: set[str]) -> Column:
     return replace(found, name=column.name, usual=usual, note=note)
 
 
-def _not_data(found: list[Column], columns: Sequence[Trained], first: Column, batch: int) -> Mask:
+def _not_data(found: list[Column], columns: Sequence[Trained], block: Block, is_top: bool) -> Mask:
     """Find a row of units, a respelled header or a total. Any other must get its prediction."""
+    first = Column.of(found[0].source, block, 0)
+    if first.source.is_declared:
+        return np.zeros(len(block.lines), bool)
     pairs = list(zip(found, columns, strict=True))
     numeric = [cells for cells, column in pairs if column.kind == "number"]
-    rows = wordy_rows(numeric, len(first.lines))
+    rows = wordy_rows(numeric, len(block.lines))
     is_plain = any(each.name == first.name and not each.numbers.strays.any() for each in numeric)
     totals = total_rows([] if is_plain else [first], numeric, len(rows))
+    if is_top and not any(each.filled[0] and str(each.cells[0]).strip(" -") for each in found):
+        tops = (cells[:2].cast("string").fill_null("").to_pylist() for cells in block.cells)
+        rows[0] = any(top[0] and not is_number(top[0]) and is_number(top[-1]) for top in tops)
     for row in np.flatnonzero(rows | totals).tolist():
         typed = [(str(cells.cells[row].as_py() or ""), column) for cells, column in pairs]
         is_known = any(tidy(text) in column.categories for text, column in typed)
         is_header = all(loose(text) == loose(column.name) for text, column in typed)
-        rows[row] = is_header or (not is_known and (totals[row] or batch == row == 0))
+        rows[row] = is_header or (not is_known and (totals[row] or (is_top and row == 0)))
     return rows
 
 

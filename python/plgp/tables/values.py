@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from ..preparation.columns import category_text
 from ..preparation.spelling import MISSING, Cells, Numbers, matches
 from .cells import Block, Note, Source, counted, loose, quote, tidy
 
-_SAMPLED_ROWS, _GLANCE = 10_000, 1000
+#: A long column is judged by runs of rows from all over it.
+_RUNS, _RUN_ROWS = 100, 100
+_GLANCE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,10 @@ class Column:
         """Its cells or, if they are many, some from all over it."""
         is_sparse = 2 * self.cells.null_count > len(self.cells)
         cells = self.cells.drop_null() if is_sparse else self.cells
-        return cells.filter(_some_of(len(cells))) if len(cells) > 2 * _SAMPLED_ROWS else cells
+        if len(cells) <= 2 * _RUNS * _RUN_ROWS:
+            return cells
+        starts = _RUN_ROWS * np.random.default_rng(0).choice(len(cells) // _RUN_ROWS, _RUNS, False)
+        return pa.concat_arrays([run for at in starts for run in cells.slice(at, _RUN_ROWS).chunks])
 
     @cached_property
     def kind(self) -> kinds.Kind:
@@ -162,10 +167,3 @@ class Column:
                 times = dates.serial_dates(np.where(is_day, days, np.nan))
                 self.say(f"read {self.cite(is_day)} as {times[is_day.argmax()]}")
         return times
-
-
-@lru_cache(1)
-def _some_of(count: int) -> pa.Array:
-    rows = np.zeros(count, bool)
-    rows[np.random.default_rng(0).choice(count, _SAMPLED_ROWS, replace=False)] = True
-    return pa.array(rows)
