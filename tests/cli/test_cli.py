@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import r2_score
+from sklearn.metrics import mean_absolute_error, mean_pinball_loss, r2_score
 
 import plgp
 from plgp.algorithms import NAMES
@@ -128,6 +128,43 @@ def test_settings_reach_the_algorithm(data):
     assert algorithm == plgp.PLGP(population=100, operators=["+", "*"], remove_dead_code=False)
 
 
+@pytest.mark.parametrize(
+    ("option", "share", "measure"),
+    [
+        ("--quantile=0.9", 0.9, lambda *values: mean_pinball_loss(*values, alpha=0.9)),
+        ("--loss=absolute", 0.5, mean_absolute_error),
+    ],
+)
+def test_a_model_is_scored_by_what_its_loss_aims_at(houses, data, option, share, measure):
+    printed = run("fit", data, "-t", "price", option, "--holdout", 0, "-o", "m.json").stdout
+    predicted = plgp.load("m.json").predict(houses[["area", "town"]])
+    guesses = predicted, np.full(200, houses.price.quantile(share))
+    numbers = re.match(r"Training \D+: (\S+) \(baseline (\S+)\)", printed).groups()
+    expected = [measure(houses.price, guess) for guess in guesses]
+    assert list(map(float, numbers)) == pytest.approx(expected, rel=1e-3)
+    assert (houses.price <= predicted).mean() == pytest.approx(share, abs=0.08)
+
+
+def test_constraints_reach_the_estimator(data):
+    run("fit", data, "-t", "price", "--max-terms", 3, "--monotonic", "AREA=1", "-o", "m.json")
+    model = plgp.load("m.json")
+    assert (model.max_terms, model.monotonic_cst) == (3, {"area": 1})
+
+
+def test_a_group_is_held_out_whole_and_is_no_input(houses, monkeypatch):
+    houses.assign(owner=np.arange(200) // 10).to_csv("owned.csv", index=False)
+    seen, original = {}, plgp.PLGPRegressor.fit
+
+    def spy(self, X, y, groups, **more):
+        seen.update(columns=list(X), sizes=groups.value_counts().tolist())
+        return original(self, X, y, groups=groups, **more)
+
+    monkeypatch.setattr(plgp.PLGPRegressor, "fit", spy)
+    fit("owned.csv", "--groups", "owner")
+    assert seen["columns"] == ["area", "town"]
+    assert [size for size in seen["sizes"] if size] == [10] * 16
+
+
 def test_predictions_match_columns_by_name_and_keep_the_order(houses, model, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 500)
     ids = [f"{row:04}" for row in range(200)]
@@ -210,6 +247,10 @@ def test_a_smaller_program_can_be_chosen(data):
         ("fit DATA -t price --algorithm plgp --set factors=x", "must be an integer"),
         ("fit DATA -t price --algorithm plgp --set population=2000000000", "memory|at most"),
         ("fit DATA -t price --time-limit -1", "--time-limit"),
+        ("fit DATA -t price --monotonic area", "area=1"),
+        ("fit DATA -t price --loss huber --quantile 0.9", "does not go with"),
+        ("fit DATA -t town --task classification --loss huber", "for regression"),
+        ("fit DATA -t price --separator ::", "one ASCII character"),
         ("fit DATA -t price --holdout nan", "--holdout"),
         ("fit DATA -t price --encoding latin-99", "not a text encoding"),
         ("fit DATA -t price -o DATA", "would overwrite"),

@@ -10,6 +10,9 @@ from ..algorithms import NAMES
 from .console import check_output
 from .options import TableSource, table_options
 
+#: The options that only a regressor has. Giving one sets the task.
+_FOR_REGRESSION = ("quantile", "loss")
+
 
 def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
     settings = {}
@@ -23,6 +26,16 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> 
             value = text
         settings[name.replace("-", "_")] = value
     return settings
+
+
+def _parse_directions(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, int]:
+    directions = {}
+    for pair in pairs:
+        name, _equals, sign = map(str.strip, pair.rpartition("="))
+        if not name or sign not in ("1", "+1", "-1", "0"):
+            raise click.BadParameter(f"expected the form area=1 or age=-1, not {pair!r}")
+        directions[name] = int(sign)
+    return directions
 
 
 @click.command()
@@ -40,6 +53,39 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> 
     type=click.IntRange(min=1),
     metavar="N",
     help="The most instructions plus weights, for the default algorithm.",
+)
+@click.option(
+    "--max-terms",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The most terms, for a short model.",
+)
+@click.option(
+    "--loss",
+    type=click.Choice(
+        ["squared", "absolute", "huber", "poisson", "gamma", "tweedie", "quantile"], False
+    ),
+    help="What a regression minimises.  [default: squared]",
+)
+@click.option(
+    "--quantile",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Predict the value that this share of the targets lie under.",
+)
+@click.option(
+    "--monotonic-cst",
+    "--monotonic",
+    "monotonic_cst",
+    metavar="COLUMN=1",
+    multiple=True,
+    callback=_parse_directions,
+    help="Predictions only rise (1) or only fall (-1) with this column. Repeat for more.",
+)
+@click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="Rows with the same value here, such as one patient's, stay on one side of every split.",
 )
 @click.option(
     "--holdout",
@@ -87,7 +133,9 @@ def fit(
     settings: dict[str, Any],
     seed: int,
     jobs: int,
-    **limits: Any,
+    groups: str | None,
+    monotonic_cst: dict[str, int],
+    **options: Any,
 ) -> None:
     """Learn a program from a table, and print it with its test score.
 
@@ -102,8 +150,20 @@ def fit(
         require("matplotlib", "plot")
     from .._support.checks import check_number
     from ..algorithms.registry import make_algorithm
+    from ..tables.header import find_columns
     from .fitting import fit_table
 
     check_number("--holdout", holdout)  # click's ranges let NaN through
-    parameters = {"algorithm": make_algorithm(algorithm, settings), "n_jobs": jobs, **limits}
-    fit_table(source.read(), parameters, seed, holdout, output, report)
+    parameters = {name: value for name, value in options.items() if value is not None}
+    parameters |= {"algorithm": make_algorithm(algorithm, settings), "n_jobs": jobs}
+    if "quantile" in parameters and parameters.setdefault("loss", "quantile") != "quantile":
+        raise click.UsageError(f"--quantile does not go with --loss {parameters['loss']}")
+    if name := next((name for name in _FOR_REGRESSION if name in parameters), None):
+        if source.columns["task"] == "classification":
+            raise click.UsageError(f"--{name} is for regression")
+        source.columns["task"] = "regression"
+    table = source.read(groups=groups)
+    if monotonic_cst:
+        names = table.X.columns[find_columns(list(monotonic_cst), list(table.X))]
+        parameters["monotonic_cst"] = dict(zip(names, monotonic_cst.values(), strict=True))
+    fit_table(table, parameters, seed, holdout, output, report)

@@ -44,7 +44,8 @@ def fit_table(
     """Fit a model, save it before anything else can go wrong, and then present it."""
     classifies = table.task == "classification"
     model = (PLGPClassifier if classifies else PLGPRegressor)(random_state=seed, **parameters)
-    held = rows_to_test_on(table.X, table.y, holdout, seed, by_class=classifies)
+    held = rows_to_test_on(table.X, table.y, holdout, seed, classifies, table.groups)
+    groups = None if table.groups is None else table.groups[~held]
     X, y = table.X[~held], table.y[~held]
     say(
         f"Fitting {type(model.algorithm).__name__} to {len(y):,} rows"
@@ -53,7 +54,7 @@ def fit_table(
     interruption = _Interruption()
     with handling(interruption, signal.SIGINT, signal.SIGTERM):
         with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as display:
-            model.fit(X, y, callbacks=display.update)
+            model.fit(X, y, groups=groups, callbacks=display.update)
             interruption.stops = False
         if not hasattr(model, "run_"):
             raise KeyboardInterrupt

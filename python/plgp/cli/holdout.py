@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.metrics import r2_score, root_mean_squared_error
 
 from .._support.arrays import Mask
 from .._support.splitting import copy_groups, held_out_rows
@@ -83,9 +82,24 @@ def assess(model: Any, X: Any, y: pd.Series, y_train: pd.Series, held_out: bool)
         baseline = f"the commonest class, {commonest!r}"
         return Assessment({"accuracy": accuracy}, baseline, len(y), held_out)
     unit = float(y_train.abs().max()) or 1  # so that squares stay within float64
-    mean = float((y_train / unit).mean())
-    actual, guesses = actual / unit, (predicted / unit, np.full(len(y), mean))
-    r2, trivial_r2 = (r2_score(actual, guess) for guess in guesses)
-    error, trivial_error = (unit * root_mean_squared_error(actual, guess) for guess in guesses)
-    scores = {"R²": (r2, trivial_r2), "RMS error": (error, trivial_error)}
-    return Assessment(scores, f"the mean, {mean * unit:.5g}", len(y), held_out)
+    actual, predicted, known = actual / unit, predicted / unit, y_train.to_numpy() / unit
+    share = {"quantile": model.quantile, "absolute": 0.5}.get(model.loss)
+    constant = float(known.mean() if share is None else np.quantile(known, share))
+    errors = actual - predicted, actual - constant
+    scores = {}
+    if share is not None:  # R² would judge it by a mean that it does not aim at
+        measure, weight = (
+            ("quantile loss", 1) if model.loss == "quantile" else ("absolute error", 2)
+        )
+        ours, trivial = (float(np.mean(each * (share - (each < 0)))) for each in errors)
+        scores[measure] = weight * unit * ours, weight * unit * trivial
+    if model.loss == "quantile":
+        ours, trivial = (float(np.mean(each <= 0)) for each in errors)
+        scores["share of targets under the prediction"] = ours, trivial
+    else:
+        ours, trivial = (float(np.mean(each**2)) for each in errors)
+        variance = float(actual.var())
+        r2, trivial_r2 = (1 - x / variance if variance else float(x == 0) for x in (ours, trivial))
+        scores |= {"R²": (r2, trivial_r2), "RMS error": (unit * ours**0.5, unit * trivial**0.5)}
+    what = {None: "mean", 0.5: "median"}.get(share, f"{share} quantile")
+    return Assessment(scores, f"the {what}, {constant * unit:.5g}", len(y), held_out)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +50,10 @@ def predict(
     saved = load_model(model, max_size)
     if probabilities and not isinstance(saved.front.target, Classes):
         raise click.UsageError(f"--probabilities needs a classifier, but {model} is a regressor")
-    write(_predictions(saved, data, FileOptions(**reading), keep, probabilities), output)
+    with warnings.catch_warnings():
+        note = functools.cache(lambda text: say(f"Note: {text}"))  # once, and not for each batch
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        write(_predictions(saved, data, FileOptions(**reading), keep, probabilities), output)
 
 
 def _predictions(

@@ -18,8 +18,8 @@ from .header import HEAD_ROWS, Header, find_header
 
 #: In order of preference. Two spaces stand for two or more, so that a cell may have one.
 SEPARATORS = "\t", ";", "|", ",", "  ", " "
-#: The size of a block, for each 128 columns.
-BLOCK_BYTES = 2**20
+#: The size of a block, for each 512 columns.
+BLOCK_BYTES = 2**22
 
 _LONGEST_ROW = 2**24
 _HEAD_CHARACTERS = 2**18
@@ -177,7 +177,7 @@ def _fitted_names(names: list[str], rows: list[list[str]]) -> list[str]:
 
 def _blocks(text: _Text, rest: str, separator: str, source: Source) -> Iterator[Block]:
     width, nulls, comment = len(source.names), source.request.nulls, _comment(separator)
-    size, keys = min(BLOCK_BYTES * (1 + width // 128), _LONGEST_ROW), list(map(str, range(width)))
+    size, keys = min(BLOCK_BYTES * (1 + width // 512), _LONGEST_ROW), list(map(str, range(width)))
     delimiter = separator.replace("  ", "\t")
     comments: list[int] = []
     while True:
