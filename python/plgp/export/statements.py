@@ -1,14 +1,18 @@
 """A program as the statements that every export writes, in its own language."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core import FEATURE_TAG
 from ..model import Model
+from ..preparation.features import Number
+from ..preparation.targets import Quantity
 from ..program import Factor, Program
-from ..program.instructions import Instruction, Operand, format_double, format_number
+from ..program.instructions import LARGEST, Instruction, Operand, format_double, format_number
 from ..program.operators import COPY, IF, OPERATORS, SPELLED, Operator
 
 #: The functions that an operator's formula may call.
@@ -16,6 +20,8 @@ FUNCTIONS = (
     *("abs", "acos", "asin", "atan", "cos", "cosh", "exp", "floor", "log", "log10", "pow"),
     *("sin", "sinh", "sqrt", "tan", "tanh", "where"),
 )
+#: In a program's units, nearly the largest float32.
+_FAR = 1e38
 
 
 class Assignment(NamedTuple):
@@ -103,13 +109,33 @@ def functions_needed(program: Program) -> list[Operator]:
     return [operator for operator in operators if not is_infix(operator, program.as_written)]
 
 
-def expression(instruction: Instruction, constant: Callable[[float], str], as_written: bool) -> str:
+def computed(operator: Operator, operands: list[float], as_written: bool) -> float:
+    """Return what the interpreter makes of constants, guards and overflow included."""
+    code = np.array([[operator.opcode, 0, FEATURE_TAG, FEATURE_TAG + len(operands) - 1]], np.uint32)
+    if as_written:
+        return float(Program([Factor(code, constants=np.zeros((1, 2)))])([operands])[0, 0])
+    return float(Program([Factor(code)])(np.clip([operands], -LARGEST, LARGEST))[0, 0])
+
+
+def real_bounds(item: Number | Quantity) -> tuple[float | None, float | None]:
+    """Return a range, with None for an end that is there only to prevent overflow."""
+    reach = min(_FAR * item.unit, sys.float_info.max / 4)
+    low, high = (end if abs(end - item.shift) < reach else None for end in (item.low, item.high))
+    return low, high
+
+
+def expression(
+    instruction: Instruction,
+    constant: Callable[[float], str],
+    as_written: bool,
+    feature: Callable[[int], str] = "x{}".format,
+) -> str:
     """Return the right-hand side of an instruction, as Python and C both write it."""
 
     def text(operand: Operand) -> str:
         if operand.kind == "constant":
             return constant(operand.value)
-        return f"{'r' if operand.kind == 'register' else 'x'}{operand.number}"
+        return f"r{operand.number}" if operand.kind == "register" else feature(operand.number)
 
     operator, operands = instruction.operator, map(text, instruction.operands)
     if operator == COPY:

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import FEATURE_TAG
 from ..model import Model
 from ..preparation.features import Calendar, Indicator, Lookup, Number
 from ..preparation.targets import Classes, Quantity
-from ..program import Factor, Program
-from ..program.instructions import LARGEST, Operand, format_number
+from ..program import Factor
+from ..program.instructions import Operand, format_number
 from ..program.operators import SPELLED, Operator
 from . import statements
 from .formula import simple_number, tidy, written_number
@@ -157,7 +156,7 @@ class Translation:
         if self.as_written:
             return self.operate_as_written(operator, operands)
         if all(operand.is_number for operand in operands):
-            return self._single(_computed(operator, [float(operand) for operand in operands]))
+            return self._single(statements.computed(operator, list(map(float, operands)), False))
         # Indicators of categories are often 0, so a formula may rely on the guards for them.
         if not self.is_formula or any(operand.has(sympy.Piecewise) for operand in operands):
             return operate(operator, operands, guarded=True)
@@ -248,6 +247,8 @@ class Translation:
             parts = [inline(part) for part in expression.args]
             if all(new is old for new, old in zip(parts, expression.args, strict=True)):
                 return known.get(expression, expression)
+            if isinstance(expression, sympy.Tuple):  # a branch of a Piecewise
+                return expression.func(*parts)
             return expression.func(*parts, evaluate=False)
 
         for symbol, definition in self.steps.items():
@@ -280,10 +281,3 @@ def _choose(a: Expr, b: Expr, then: Expr, otherwise: Expr) -> Expr:
     if a.is_number and b.is_number:
         return then if a < b else otherwise
     return if_less(a, b, then, otherwise)
-
-
-def _computed(operator: Operator, operands: list[float]) -> float:
-    """Return what the interpreter makes of constants, guards and overflow included."""
-    features = [FEATURE_TAG, FEATURE_TAG + len(operands) - 1]
-    program = Program([Factor(np.array([[operator.opcode, 0, *features]], np.uint32))])
-    return float(program(np.clip([operands], -LARGEST, LARGEST))[0, 0])

@@ -1,0 +1,142 @@
+"""Adds up a program's factors in C, into an array ``total``: line by line, or from tables."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import and_, or_
+
+from ...program import Factor
+from ...program.instructions import Instruction
+from .. import statements
+from .features import Features
+from .pieces import STAGES, Staged
+from .ranges import Pieces
+from .source import Source, Table, block
+
+#: From so many stages and weights on, tables and a loop are smaller than a line for each term.
+_FEWEST_IN_TABLES = 16
+#: Marks the last piece of a term.
+_LAST = 64
+_MOST_SHARED_KNOTS = 256
+
+
+def uses_tables(source: Source, terms: Pieces) -> bool:
+    """Return whether the terms are better read from tables."""
+    weights = [factor.weights for factor in source.program.factors]
+    if source.program.as_written or None in weights:
+        return False
+    stages = sum(len(piece.stages) for pieces in terms for piece in pieces or ())
+    return stages + sum(sum(map(bool, row or ())) for row in weights) >= _FEWEST_IN_TABLES
+
+
+def line_by_line(source: Source, features: Features, terms: Pieces) -> Iterator[str]:
+    """Yield the code that sets ``total``."""
+    program = source.program
+    if program.bias:
+        yield from (f"total[{k}] = {source.constant(bias)};" for k, bias in enumerate(program.bias))
+    else:
+        yield f"for (unsigned long k = 0; k < {program.outputs}; ++k) total[k] = 0;"
+    for factor, pieces in zip(program.factors, terms, strict=True):
+        if pieces:
+            product = " * ".join(piece.expression(features.name(piece.feature)) for piece in pieces)
+            lines, factor = [f"const float r0 = {product};"], Factor(factor.code, factor.weights)
+        else:
+            lines = list(_instructions(factor, source, features))
+        closing = statements.closing_lines(factor, program, source.constant, "(int32_t)lrintf({})")
+        if lines := [*lines, *(f"{line};" for line in closing)]:
+            yield block("", lines)
+
+
+def _instructions(factor: Factor, source: Source, features: Features) -> Iterator[str]:
+    def expression(instruction: Instruction) -> str:
+        as_written = source.program.as_written
+        return statements.expression(instruction, source.constant, as_written, features.name)
+
+    if registers := statements.registers(factor, source.program.outputs):
+        yield f"{source.work} {', '.join(f'r{register} = 0' for register in registers)};"
+    for conditions, instruction in statements.assignments(factor):
+        guard = f"if ({' && '.join(map(expression, conditions))}) " if conditions else ""
+        yield f"{guard}r{instruction.target} = {expression(instruction)};"
+
+
+def from_tables(source: Source, features: Features, terms: Pieces) -> Iterator[str]:
+    """Yield the code that sets ``total``. A term that is not plain becomes one more feature."""
+    placed, spare = [], len(features.places)
+    for factor, pieces in zip(source.program.factors, terms, strict=True):
+        if pieces:
+            placed.append(
+                [piece._replace(feature=features.places[piece.feature]) for piece in pieces]
+            )
+            continue
+        bounds = ", ".join(map(source.constant, factor.clip or ()))
+        result = f"f[{spare}] = {f'clamp(r0, {bounds})' if bounds else 'r0'};"
+        yield block("", [*_instructions(factor, source, features), result])
+        placed.append([Staged(spare)])
+        spare += 1
+    yield _Tables(source, placed).code()
+
+
+class _Tables:
+    """Two tables that are read from start to end: one of small integers, and one of floats.
+
+    A piece is its stages, its feature and its knots. After the last piece of a term come its
+    weights, each with twice its output, plus one if another follows.
+    """
+
+    def __init__(self, source: Source, terms: list[list[Staged]]) -> None:
+        self.source, self.terms = source, terms
+        program = source.program
+        self.pieces = [piece for term in terms for piece in term]
+        knots = [knot for piece in self.pieces for knot in piece.knots]
+        self.shared = {knot: at for at, knot in enumerate(dict.fromkeys(knots))}
+        # A shared knot takes a byte where it is used, and four once.
+        if len(self.shared) > _MOST_SHARED_KNOTS or 4 * len(self.shared) >= 3 * len(knots):
+            self.shared = {}
+        rows = [[(k, w) for k, w in enumerate(f.weights or ()) if w] for f in program.factors]
+        outputs = {k for row in rows for k, _ in row}
+        self.only_output = outputs.pop() if len(outputs) == 1 else None
+        steps: list[int] = []
+        numbers = list(program.bias or [0.0] * program.outputs)
+        for term, row in zip(terms, rows, strict=True):
+            for at, piece in enumerate(term, 1):
+                steps += [int(piece.stages) + _LAST * (at == len(term)), piece.feature]
+                steps += [self.shared[knot] for knot in piece.knots if self.shared]
+                numbers += [] if self.shared else piece.knots
+            if self.only_output is None:
+                steps += [2 * k + (at < len(row)) for at, (k, _) in enumerate(row, 1)]
+            numbers += [weight for _, weight in row]
+        self.length = len(steps)
+        self.steps = source.table("steps", steps)
+        self.numbers = source.table("numbers", numbers, "float")
+        self.knots: Table | None = None
+        if self.shared:
+            self.knots = source.table("knots", list(self.shared), "float")
+
+    def code(self) -> str:
+        """Return the block that reads the tables."""
+        next_step, next_number = self.steps.read("*step++"), self.numbers.read("*number++")
+        knot = self.knots.read(f"knots[{next_step}]") if self.knots else next_number
+        lines = [f"const unsigned stages = {next_step};", f"float value = f[{next_step}];"]
+        always = reduce(and_, (piece.stages for piece in self.pieces))
+        for stage in reduce(or_, (piece.stages for piece in self.pieces)):
+            test = "" if stage in always else f"if (stages & {int(stage)}) "
+            lines.append(f"{test}value = {STAGES[stage].format('value', knot)};")
+        lines += [
+            "product *= value;",
+            f"if (!(stages & {_LAST})) continue; /* another piece follows */",
+        ]
+        if self.only_output is None:
+            add = [f"link = {next_step};", f"total[link >> 1] += {next_number} * product;"]
+            lines.append(block("for (unsigned link = 1; link & 1;)", add))
+        else:
+            lines.append(f"total[{self.only_output}] += {next_number} * product;")
+        outputs = self.source.program.outputs
+        return block(
+            "",
+            [
+                f"const {self.steps.kind} *step = steps;",
+                "const float *number = numbers;",
+                "float product = 1;",
+                f"for (unsigned k = 0; k < {outputs}; ++k) total[k] = {next_number};",
+                block(f"while (step != steps + {self.length})", [*lines, "product = 1;"]),
+            ],
+        )
