@@ -8,47 +8,11 @@ from collections.abc import Iterable
 from .escapes import LATEX
 
 #: The Greek letters that do not look like Latin ones. Nu is a number, and not a capital ν.
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "epsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-            "Gamma",
-            "Delta",
-            "Theta",
-            "Lambda",
-            "Xi",
-            "Pi",
-            "Sigma",
-            "Upsilon",
-            "Phi",
-            "Psi",
-            "Omega",
-        ],
-        strict=True,
-    )
-)
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξρστυφχψω"
+}
+_GREEK |= {letter: _GREEK[letter.lower()].capitalize() for letter in "ΓΔΘΛΞΣΥΦΨΩ"} | {"Π": "Pi"}
 _SIGNS = {"°": r"{}^\circ", "²": "{}^2", "³": "{}^3", "·": r"\cdot", "×": r"\times", "−": "-"}
 _SIGNS |= {"π": r"\pi", "±": r"\pm", "≤": r"\leq", "≥": r"\geq"}
 _SIGNS |= {letter: "\\" + name for letter, name in _GREEK.items()}

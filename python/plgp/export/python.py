@@ -198,7 +198,8 @@ def _body(model: Model) -> Iterator[str]:
         if index in program.scaling:
             shift, scale = map(real, program.scaling[index])
             yield f"x{index} = (x{index} - {shift}) * {scale}"
-    yield f"total = np.zeros(({program.outputs}, len(X)), {'np.int32' if program.fixed else 'real'})"
+    kind = "np.int32" if program.fixed else "real"
+    yield f"total = np.zeros(({program.outputs}, len(X)), {kind})"
     for output, bias in enumerate(program.bias or ()):
         yield f"total[{output}] = {real(bias)}"
     for factor in program.factors:

@@ -210,7 +210,7 @@ class Translation:
             ]
             value = tidy(value, positive)
         value += _exact(item.shift)
-        if self.model.clips and not isinstance(target, Classes):
+        if self.model.clips and any(end is not None for end in statements.real_bounds(item)):
             return clip(self._named(value), _exact(item.low), _exact(item.high))
         return value
 

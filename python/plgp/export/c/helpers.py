@@ -7,8 +7,14 @@ the type in which the program runs.
 HELPERS = {
     "where": "static $work where(int holds, $work a, $work b) { return holds ? a : b; }",
     "magnitude": "static $work magnitude($work value) { return value < 0 ? -value : value; }",
-    "at_least": "static float at_least(float value, float low) { return value > low ? value : low; }",
-    "at_most": "static float at_most(float value, float high) { return value < high ? value : high; }",
+    "at_least": """\
+static float at_least(float value, float low) {
+  return value > low ? value : low;
+}""",
+    "at_most": """\
+static float at_most(float value, float high) {
+  return value < high ? value : high;
+}""",
     "clamp": """\
 /* NaN becomes the lower end. */
 static $work clamp($work value, $work low, $work high) {
@@ -35,7 +41,10 @@ static float exponential(float x) {
   return result;
 }""",
     "is_missing": "static int is_missing($real value) { return value != value; }",
-    "filled": "static $real filled($real value, $real fill) { return is_missing(value) ? fill : value; }",
+    "filled": """\
+static $real filled($real value, $real fill) {
+  return is_missing(value) ? fill : value;
+}""",
     "bounded": """\
 static $real bounded($real value, $real fill, $real low, $real high) {
   return clip(filled(value, fill), low, high);
@@ -44,7 +53,10 @@ static $real bounded($real value, $real fill, $real low, $real high) {
 static $real scaled($real value, $real fill, $real low, $real high, $real shift, $real unit) {
   return (bounded(value, fill, low, high) - shift) / unit;
 }""",
-    "is_category": "static int is_category($real value, $real code) { return filled(value, -1) == code; }",
+    "is_category": """\
+static int is_category($real value, $real code) {
+  return filled(value, -1) == code;
+}""",
     "entry_of": """\
 /* A table ends with the entries for a new category and for a missing value. */
 static long entry_of($real code, long count) {

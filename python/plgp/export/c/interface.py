@@ -70,7 +70,7 @@ class Interface:
         yield from self._outputs()
         yield from ("", "#ifdef __cplusplus", 'extern "C" {', "#endif", "")
         if "class" in signatures:
-            yield "/* Gives the score of each class. The largest wins, and the first of equal ones. */"
+            yield "/* Gives each class's score. The largest wins, and the first of equal ones. */"
             yield f"{signatures['predict']};"
             yield from ("/* Returns the class that wins. */", f"{signatures['class']};")
             yield from ("/* Gives the probability of each class. */", f"{signatures['proba']};")

@@ -12,7 +12,7 @@ from ...preparation.targets import Classes, Quantity
 from ...program import Factor, Program
 from ...program.instructions import LARGEST
 
-#: The mean change that float32 may make: to probabilities, or as a share of the predictions' spread.
+#: The mean change that float32 may make to probabilities, or to predictions over their spread.
 _TOLERANCE = 1e-3
 #: For a formula, it is a share of its residual error, but at least a share of the spread.
 _SHARE_OF_NOISE, _EXACT_TOLERANCE = 0.1, 1e-4
@@ -23,7 +23,7 @@ _Scale = TypeVar("_Scale", Number, Quantity)
 def _refuse(what: str, why: str) -> NoReturn:
     raise ValueError(
         f"float32 cannot hold {what} to the model's accuracy: {why}. Export with "
-        "precision='float64', or fit again on values nearer to 0 and 1, such as the time since a start"
+        "precision='float64', or fit again on smaller numbers, such as the time since a start"
     )
 
 

@@ -31,10 +31,17 @@ _NEEDS_NAN = """\
 _NO_FUSING = """\
 /* Fusing a product and a sum would round differently from the model. */
 #if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC push_options
 #pragma GCC optimize("fp-contract=off")
 #else
 #pragma STDC FP_CONTRACT OFF
 #endif"""
+
+_END = """\
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC pop_options
+#endif
+"""
 
 #: The name that avr-libc has for each width of integer.
 _INTEGERS = {"uint8_t": ("byte", 2**8), "uint16_t": ("word", 2**16), "uint32_t": ("dword", 2**32)}
@@ -115,7 +122,7 @@ class Source:
         code = re.sub(r"/\*.*?\*/|\w+", lambda m: self.prefix * (m[0] in private) + m[0], code)
         start = ["\n".join([*includes, "#include <stdint.h>"])]
         start += [_NEEDS_NAN] * bool(re.search(r"\b(is_missing|clamp)\(", " ".join(parts)))
-        return "\n\n".join([*start, _NO_FUSING, *[_FLASH] * bool(self.tables), code]) + "\n"
+        return "\n\n".join([*start, _NO_FUSING, *[_FLASH] * bool(self.tables), code, _END])
 
     def _operators(self, functions: list[str]) -> Iterable[str]:
         for operator in statements.functions_needed(self.program):

@@ -12,6 +12,7 @@ from ...program.instructions import format_double
 COMPARISON, SUM, PRODUCT, ATOM = range(4)
 #: PostgreSQL raises an error where other databases let a tiny number become 0.
 LOWEST_EXPONENT = -600
+NEW_LINE = "\n      "
 _SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Eq: "="}
 _SIGNS |= {ast.Lt: "<", ast.Gt: ">", ast.LtE: "<="}
 _BINDINGS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT}
@@ -33,7 +34,7 @@ class Sql(NamedTuple):
 
 def number(value: float, text: str | None = None) -> Sql:
     """Return a constant, written in full unless its text is given."""
-    return Sql(text or format_double(value), value=value)
+    return Sql(text or format_double(value + 0.0), value=value)
 
 
 def string(text: str) -> str:
@@ -71,15 +72,15 @@ def infix(left: Sql, sign: str, right: Sql) -> Sql:
     return made_of(text, [left, right], binding)
 
 
-def case(branches: Sequence[tuple[Sql, Sql]], otherwise: Sql) -> Sql:
-    """Return the value of the first branch whose test holds."""
+def case(branches: Sequence[tuple[Sql, Sql]], otherwise: Sql, gap: str = " ") -> Sql:
+    """Return the value of the first branch whose test holds. `gap` parts the branches."""
     if not branches:
         return otherwise
-    whens = " ".join(f"WHEN {test.text} THEN {value.text}" for test, value in branches)
+    whens = gap.join(f"WHEN {test.text} THEN {value.text}" for test, value in branches)
     is_case = otherwise.text.startswith("CASE WHEN ") and otherwise.binding == ATOM
     rest = otherwise.text.removeprefix("CASE ") if is_case else f"ELSE {otherwise.text} END"
     return made_of(
-        f"CASE {whens} {rest}", [otherwise, *(part for pair in branches for part in pair)]
+        f"CASE{gap}{whens}{gap}{rest}", [otherwise, *(part for pair in branches for part in pair)]
     )
 
 
@@ -90,8 +91,13 @@ def step(test: Sql) -> Sql:
 
 def clipped(value: Sql, low: Sql | None, high: Sql | None) -> Sql:
     """Return the value held within the bounds that are given."""
+    return case(past_bounds(value, low, high), value)
+
+
+def past_bounds(value: Sql, low: Sql | None, high: Sql | None) -> list[tuple[Sql, Sql]]:
+    """Return the branches that hold a value within the bounds that are given."""
     bounds = [(sign, bound) for sign, bound in (("<", low), (">", high)) if bound]
-    return case([(infix(value, sign, bound), bound) for sign, bound in bounds], value)
+    return [(infix(value, sign, bound), bound) for sign, bound in bounds]
 
 
 @cache

@@ -10,7 +10,8 @@ from .expressions import (
     Sql,
     as_double,
     case,
-    clipped,
+    past_bounds,
+    NEW_LINE,
     identifier,
     infix,
     made_of,
@@ -39,7 +40,9 @@ def feature_names(model: Model, query: Query) -> dict[int, Sql]:
             case Number():
                 low, high = (None if end is None else number(end) for end in real_bounds(feature))
                 fill = min(max(feature.fill, feature.low), feature.high)
-                value = case([(is_missing, number(fill))], clipped(value, low, high))
+                value = case(
+                    [(is_missing, number(fill)), *past_bounds(value, low, high)], value, NEW_LINE
+                )
                 value = infix(value, "-", number(feature.shift)) if feature.shift else value
                 value = infix(value, "/", number(feature.unit)) if feature.unit != 1 else value
             case Indicator(code=code):
@@ -47,7 +50,7 @@ def feature_names(model: Model, query: Query) -> dict[int, Sql]:
             case Lookup():
                 *entries, unseen, missing = map(number, feature.table)
                 tests = [(_is(value, column, k), v) for k, v in enumerate(entries) if v != unseen]
-                value = as_double(case([(is_missing, missing), *tests], unseen))
+                value = as_double(case([(is_missing, missing), *tests], unseen, NEW_LINE))
             case Calendar():
                 part = _calendar(feature, value, query.dialect)
                 value = as_double(case([(is_missing, number(feature.fill))], part))

@@ -15,6 +15,7 @@ from ..plain import cap, is_floored, plain_pieces
 from .expressions import (
     ATOM,
     LOWEST_EXPONENT,
+    NEW_LINE,
     PRODUCT,
     SUM,
     Sql,
@@ -66,7 +67,7 @@ class Terms:
         for first in range(0, len(terms), _TERMS_IN_A_ROW):
             row = list(map(self._signed, terms[first : first + _TERMS_IN_A_ROW]))
             lines += [f"+ ({as_double(number(0)).text}", *row, ")"] if first else row
-        return made_of("\n      ".join(lines), [term for _, term in terms], SUM if terms else ATOM)
+        return made_of(NEW_LINE.join(lines), [term for _, term in terms], SUM if terms else ATOM)
 
     def _signed(self, weighted: tuple[float, Sql]) -> str:
         weight, term = weighted
