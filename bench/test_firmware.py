@@ -93,7 +93,8 @@ def instructions(folder, source, X):
 
 @pytest.mark.parametrize("max_terms", [None, 15])
 @pytest.mark.parametrize("name", TABLES)
-def test_against_emlearn(name, max_terms, split, report, benchmark, tmp_path):
+def test_against_emlearn(name, max_terms, split, report, benchmark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # emlearn compiles in the current folder
     CORTEX_M4F.require()
     X, X_test, y, y_test = split(name)
     y, y_test = (np.searchsorted(np.unique(y), labels) for labels in (y, y_test))
