@@ -123,6 +123,9 @@ class Contest {
   Ints choice_{}, from_{};
 };
 
+// The widths, in bins, of the ramps that are tried between two inner knots: 1 to 4, 6, 8, 11, ...
+constexpr uint64_t kWidths = 0b1'0000000'1'00000'1'0000'1'000'1'00'1'0'1'0'1111'0;
+
 void search_cuts(const Cell* histogram, const Cuts& cuts, const Scoring& scoring,
                  BestPieces& best) {
   const size_t last = cuts.count - 1;
@@ -147,10 +150,11 @@ void search_cuts(const Cell* histogram, const Cuts& cuts, const Scoring& scoring
         slope = slope.times(shrink) + bin.times(value);
         firsts = firsts * shrink + bin.squares * value;
         if (to == from + 1 && cuts.least[to] == cuts.greatest[to]) continue;  // it is a step
+        const int edges = (from == 0) + (to == last);
+        if (edges == 0 && !(kWidths >> (to - from) & 1)) continue;
         const Sums rising = slope + after[to];
         Sums falling = total - rising;
         falling.squares = total.squares - 2 * (firsts + after[to].squares) + rising.squares;
-        const int edges = (from == 0) + (to == last);
         const float worth = edges == 2 ? scoring.line : edges == 1 ? scoring.hinge : scoring.ramp;
         contest.offer(rising, worth, Shape::rising, from, to);
         contest.offer(falling, worth, Shape::falling, from, to);

@@ -1,7 +1,7 @@
 """The columns that a table search reads: a problem's features, and then its categories' codes."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -14,11 +14,24 @@ from ....program.pieces import Piece, Shape, lines_of
 from .. import tuning
 from ..solver.losses import Array
 from ..solver.rows import BLOCK_ROWS, Block
-from .terms import LevelTable, Term, depth_cost, reversed_piece
+from .terms import LevelTable, Term, reversed_piece
 
 #: No ramp is wider than float32 can hold.
 _FARTHEST = 1.5e38
 _SLOPES = {Shape.RISING: 1, Shape.ABOVE: 1, Shape.FALLING: -1, Shape.BELOW: -1}
+_CATEGORY = Piece(0, Shape.VALUE)
+#: A piece that is written with the same instructions, by shape, whether it is of a category, and
+#: whether it starts away from 0.
+_OUTLINES = {
+    (shape, is_coded, is_offset): (
+        (_CATEGORY if shape == Shape.EQUAL else Piece(0, Shape.BELOW))
+        if is_coded
+        else Piece(0, shape, float(is_offset), 2.0)
+    )
+    for shape in Shape
+    for is_coded in (False, True)
+    for is_offset in (False, True)
+}
 _SCALING_ROWS = 2048
 #: Columns whose spreads are within this factor share a scale, so their sum takes one instruction.
 _SCALE_STEP = 4.0
@@ -121,16 +134,11 @@ class TableColumns:
         low, high = float(self.low[column]), float(self.high[column])
         return Piece(column, Shape.RISING, low, high)
 
-    def piece_cost(self, piece: Piece) -> float:
-        """Return the multiple of the penalty that a piece pays."""
-        if piece.shape >= Shape.EQUAL:
-            return tuning.LEVEL_COST
-        low, high = self.low[piece.feature], self.high[piece.feature]
-        if not piece.is_ramp:
-            is_yes_or_no = high - low == 1 and piece.low - low == 0.5
-            return tuning.LINE_COST if is_yes_or_no else tuning.STEP_COST
-        edges = int(piece.low <= low) + int(piece.high >= high)
-        return (tuning.RAMP_COST, tuning.HINGE_COST, tuning.LINE_COST)[edges]
+    @cached_property
+    def _facts(self) -> list[tuple[int, float, float, int]]:
+        """Each column's levels, range and direction, as Python's numbers, which are quicker."""
+        parts = self.levels, self.low, self.high, self.directions.astype(int)
+        return list(zip(*(part.tolist() for part in parts), strict=True))
 
     def term(
         self, pieces: Sequence[Piece], table: LevelTable | None = None, discount: float = 1
@@ -138,26 +146,38 @@ class TableColumns:
         """Return the product, unless a constraint forbids it. `discount` multiplies its cost."""
         if len(pieces) == 1 and not table and pieces[0].shape in (Shape.FALLING, Shape.UNEQUAL):
             pieces = [reversed_piece(pieces[0])]  # the bias makes up for that
-        signs = {
-            _SLOPES.get(piece.shape, 0) * int(direction)
-            for piece in pieces
-            if (direction := self.directions[piece.feature])
-        }
+        count, cost, signs = len(pieces) + bool(table), tuning.TABLE_COST if table else 0, set()
+        written = [_CATEGORY] if table else []
+        for piece in pieces:
+            levels, low, high, direction = self._facts[piece.feature]
+            if levels and piece.low == levels - 2:
+                return None  # the level of rare categories has no indicator
+            if direction:
+                signs.add(_SLOPES.get(piece.shape, 0) * direction)
+            cost = max(cost, _piece_cost(piece, low, high))
+            written.append(_OUTLINES[piece.shape, bool(levels), bool(piece.low)])
         if len(signs) > 1 or 0 in signs or (signs and table):
             return None
-        written = [
-            Piece(piece.feature, Shape.VALUE) if self.is_indicator(piece) else piece
-            for piece in pieces
-        ]
-        lines = lines_of(written + [Piece(0, Shape.VALUE)] * bool(table))
-        if self.operators and not {line[0] for _, line in lines} <= {"copy", *self.operators}:
+        size, spellings = _outline(tuple(written))
+        if self.operators and not spellings <= {"copy", *self.operators}:
             return None
-        if any(self.levels[p.feature] and p.low == self.levels[p.feature] - 2 for p in pieces):
-            return None  # the level of rare categories has no indicator
-        cost = max([tuning.TABLE_COST] * bool(table) + list(map(self.piece_cost, pieces)))
-        cost *= depth_cost(len(pieces) + bool(table)) * discount
-        return Term(tuple(sorted(pieces)), table, None, cost, sum(signs), len(lines))
+        cost *= tuning.PIECE_COST ** (count - 1) * discount
+        return Term(tuple(sorted(pieces)), table, None, cost, sum(signs), size)
 
-    def is_indicator(self, piece: Piece) -> bool:
-        """Return whether a feature of its own, which is 0 or 1, can stand for the piece."""
-        return piece.shape == Shape.EQUAL and bool(self.levels[piece.feature])
+
+def _piece_cost(piece: Piece, low: float, high: float) -> float:
+    """Return the multiple of the penalty that a piece of a column with that range pays."""
+    if piece.shape <= Shape.FALLING:
+        edges = (piece.low <= low) + (piece.high >= high)
+        return (tuning.RAMP_COST, tuning.HINGE_COST, tuning.LINE_COST)[edges]
+    if piece.shape >= Shape.EQUAL:
+        return tuning.LEVEL_COST
+    is_yes_or_no = high - low == 1 and piece.low - low == 0.5
+    return tuning.LINE_COST if is_yes_or_no else tuning.STEP_COST
+
+
+@cache
+def _outline(pieces: tuple[Piece, ...]) -> tuple[int, frozenset[str]]:
+    """Return how many instructions a product has, and their operators."""
+    lines = lines_of(pieces)
+    return len(lines), frozenset(line[0] for _, line in lines)

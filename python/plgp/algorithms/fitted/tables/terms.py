@@ -9,7 +9,6 @@ import numpy as np
 from .... import _core
 from ...._support.arrays import Code, Floats, Singles
 from ....program.pieces import Piece, Shape
-from .. import tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Evolved:
     genome: Code | None = None  # the same over standardised columns, for breeding
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Term:
     """An evolved factor, or a product of pieces and at most one table."""
 
@@ -42,28 +41,18 @@ class Term:
     sign: int = 0  # 1 or -1 if a monotonic constraint allows its weight only that sign
     size: int = 0  # its instructions
 
-    @cached_property
-    def native(self) -> _core.tables.Term:
-        """The term as the core evaluates it."""
+    def __post_init__(self) -> None:
         table, evolved = self.table, self.evolved
-        return _core.tables.Term(
+        # These are no fields, so that a checkpoint does not hold them.
+        self.native = _core.tables.Term(
             [piece[:4] for piece in self.pieces],
             None if table is None else (table.column, table.values),
             None if evolved is None else (evolved.code, evolved.low, evolved.high),
         )
-
-    @cached_property
-    def key(self) -> object:
-        """What it shares with other versions of itself."""
-        if self.evolved:
-            return self.evolved.code.tobytes()
-        return (self.pieces, self.table.column) if self.table else self.pieces
-
-    @cached_property
-    def ridge(self) -> float:
-        """The ridge on its weight that amounts to shrinking each level of its table."""
-        table = self.table
-        return table.shrinkage * float(table.values @ table.values) if table else 0.0
+        #: What it shares with other versions of itself.
+        self.key = evolved.code.tobytes() if evolved else (self.pieces, table and table.column)
+        #: The ridge on its weight that amounts to shrinking each level of its table.
+        self.ridge = table.shrinkage * float(table.values @ table.values) if table else 0.0
 
 
 CONSTANT = Term()
@@ -106,8 +95,3 @@ _OPPOSITES = {
 def reversed_piece(piece: Piece) -> Piece:
     """Return the piece that is 1 where this one is 0."""
     return Piece(piece.feature, _OPPOSITES[piece.shape], piece.low, piece.high)
-
-
-def depth_cost(pieces: int) -> float:
-    """Return what a term's penalty is multiplied by for having that many pieces."""
-    return float(tuning.PIECE_COST ** (pieces - 1))
