@@ -14,6 +14,7 @@ from plgp import PLGPClassifier, PLGPRegressor
 from plgp.preparation.columns import as_table, find_columns
 from plgp.preparation.inputs import fit_inputs
 from plgp.preparation.outcomes import read_classes
+from plgp.tables import read_table
 from samples import QUICK, Finds, mixed_table, with_program
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
@@ -116,6 +117,22 @@ def test_arrays_and_lists_may_mix_numbers_and_text():
     rows = [[1.5, "a"], [2.5, "b"], [0.5, "a"]]
     for X in rows, np.array(rows), np.array(rows, object):
         assert prepared(X)[1].tolist() == [[1.5, 1, 0], [2.5, 0, 1], [0.5, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("texts", "kind"),
+    [
+        (["1", "2.5"], "number"),
+        (["007", "12"], "category"),
+        (["1", "many"], "category"),
+        (["2024-01-31", "2024-02-01"], "time"),
+    ],
+)
+def test_an_array_of_text_is_guessed_as_a_file_is_but_a_frame_is_declared(tmp_path, texts, kind):
+    frame = pd.DataFrame({"x": texts * 2, "y": [0.5, 1.5, 2.5, 3.5]})
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    tables = read_table(path, "y").X, as_table(np.array([texts]).T), frame
+    assert [find_columns(table)[0][0][1] for table in tables] == [kind, kind, "category"]
 
 
 def test_any_column_names():

@@ -59,6 +59,7 @@ def test_without_a_header_no_row_is_lost(read, top, separator):
         (SHOPS.to_csv(index=False, header=False), None),
         ("1,2,3\n4,5,7\n2,8,1\n", "3"),
         ("2024-01-01 5\n2024-01-02 7\n2024-01-03 6\n", "5"),
+        ("a,b,c,0.5\nd,e,f,1.5\n", "0.5"),
         ("p,x,s\ne,x,y\np,b,s\n", "p"),
     ],
 )

@@ -144,8 +144,8 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
     positions, texts = _distinct_texts(values, name)
     # An array has one type, so beside text its numbers are text too.
     if not texts or (from_array and infer_dtype(values, skipna=True) == "string"):
-        column = Column(name, kinds.guessed_kind(name, kinds.as_cells(texts[:_GUESSED_FROM])))
-        if column.kind != "category":
+        guess = kinds.guessed_kind(name, kinds.as_cells(texts[:_GUESSED_FROM]))
+        for column in (Column(name, guess), Column(name)) if guess != "category" else ():
             with suppress(ValueError):  # `predict` reads only plain numbers and ISO dates
                 return column, column.read(values)
     counts = np.bincount(positions + 1)[1:]

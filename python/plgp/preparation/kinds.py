@@ -45,6 +45,7 @@ _DATE_NAME = re.compile(
 _SERIAL_DAYS = 20_000, 60_000
 _YEAR, _MONTH = r"(19|20)\d\d", "(0[1-9]|1[0-2])"
 _DATE_IN_DIGITS = re.compile(rf"{_YEAR}{_MONTH}(0[1-9]|[12]\d|3[01])?|{_MONTH}\.{_YEAR}")
+_NUMBER_OR_DATE_START = re.compile(r"(?i)\W*\d|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec")
 _DURATION = r"^\s*(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?\s*$"
 _WITH_UNIT = r"^\s*([-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|[A-Za-z]{1,3} \d+[.,]\d+)\s*$"
 
@@ -130,8 +131,8 @@ def mistaken_kind(name: str, categories: list[str], filled: int) -> Kind | None:
     """Return what declared categories seem to be instead, if anything. Digits may be codes."""
     glance = categories[:_GLANCE]
     are_codes = all(map(str.isdigit, glance)) and not is_identifier(len(categories), filled, True)
-    has_digits = sum(bool(re.search(r"\d", text)) for text in glance) > len(glance) / 2
-    if len(categories) <= FEW_CATEGORIES or are_codes or not has_digits:
+    are_words = sum(not _NUMBER_OR_DATE_START.match(text) for text in glance) > len(glance) / 2
+    if len(categories) <= FEW_CATEGORIES or are_codes or are_words:
         return None
     kind = guessed_kind(name, as_cells(glance))
     return None if kind == "category" else kind
@@ -144,6 +145,8 @@ def as_cells(texts: list[str]) -> Cells:
 
 def task_of_numbers(values: Floats) -> tuple[str, str]:
     """Return the task that a numeric target suggests, and why."""
+    if len(pd.unique(values[: 4 * _GLANCE])) > _GLANCE + 1:  # which saves sorting a long column
+        return "regression", "has many different numbers"
     counts = np.unique_counts(values[~np.isnan(values)]).counts
     if len(counts) == 2:
         return "classification", "has two values"

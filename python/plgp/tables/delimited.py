@@ -18,8 +18,8 @@ from .header import HEAD_ROWS, Header, find_header
 
 #: In order of preference. Two spaces stand for two or more, so that a cell may have one.
 SEPARATORS = "\t", ";", "|", ",", "  ", " "
-#: The size of a block, for each 512 columns.
-BLOCK_BYTES = 2**22
+#: The size of a block, for each 256 columns.
+BLOCK_BYTES = 2**21
 
 _LONGEST_ROW = 2**24
 _HEAD_CHARACTERS = 2**18
@@ -78,7 +78,9 @@ def _encoding(path: str, note: Note) -> str:
 
 def _comment(separator: str) -> re.Pattern[str]:
     """Return what starts a comment. A cell may start with # too, as #N/A does."""
-    return re.compile(r"^[ \t]*#+(?!N/A)" if " " in separator else r"^ *#+(?: |$)", re.MULTILINE)
+    return re.compile(
+        r"^[ \t]*(#+(?!N/A)|%+ )" if " " in separator else r"^ *#+(?: |$)", re.MULTILINE
+    )
 
 
 def _squeezed(text: str, separator: str) -> str:
@@ -177,14 +179,14 @@ def _fitted_names(names: list[str], rows: list[list[str]]) -> list[str]:
 
 def _blocks(text: _Text, rest: str, separator: str, source: Source) -> Iterator[Block]:
     width, nulls, comment = len(source.names), source.request.nulls, _comment(separator)
-    size, keys = min(BLOCK_BYTES * (1 + width // 512), _LONGEST_ROW), list(map(str, range(width)))
+    size, keys = min(BLOCK_BYTES * (1 + width // 256), _LONGEST_ROW), list(map(str, range(width)))
     delimiter = separator.replace("  ", "\t")
     comments: list[int] = []
     while True:
         first, text.line = text.line, text.line + rest.count("\n")
         if not (part := _squeezed(rest + (more := text.read(size)), separator)):
             break
-        has_comments = "#" in part and comment.search(part)
+        has_comments = ("#" in part or "%" in part) and comment.search(part)
         if not has_comments and (cells := _parse_plain(part, delimiter, keys, nulls)):
             text.line, rest = first + len(cells), ""
             yield Block(cells, np.arange(first, text.line))
@@ -245,9 +247,12 @@ def _is_row(
         if len(rows) > 1 and set(map(len, rows)) == {width} and (width > 2 or '"' in rows[0]):
             raise ValueError(f"line {line}: a quote joins whole rows; write out any ditto mark")
     spare = cells[width:] if len(cells) >= width else cells
-    if _COMMENT not in cells[:1] and not "".join(spare).strip():
+    is_remark = len(cells) > width and spare[0].strip() == "#"
+    if _COMMENT not in cells[:1] and (is_remark or not "".join(spare).strip()):
         return True
-    if typed[0].lstrip().startswith("#") or (is_below and _FOOTNOTE.fullmatch(typed[0])):
+    if cells[0].lstrip().startswith((_COMMENT, "#")) or (
+        is_below and _FOOTNOTE.fullmatch(typed[0])
+    ):
         return False
     fields = counted(len(cells), "field") + " and a quote" * ('"' in typed[0])
     raise LayoutError(f"line {line} has {fields}, but the header has {width:,}")

@@ -47,7 +47,8 @@ def find_header(rows: Rows, wanted: Collection[str], options: FileOptions) -> He
     names = list(map(tidy, rows[first]))
     is_data = options.skip_lines is None and _is_data(rows[first], names, rows[first + 1 :], keys)
     if is_data and found[first]:  # a cell merely equals a wanted name
-        return find_header(rows, (), options)
+        other = find_header(rows, (), options)
+        return other._replace(is_data=other.is_data or other.start == first + 1)
     return Header(names, first + 1, found[first], is_data)
 
 
@@ -78,7 +79,8 @@ def _is_data(header: Sequence[str], names: list[str], below: Rows, keys: set[str
         is_even = len(steps) == 1 and (len(whole) > 4 or whole[:2] == [0, 1])
         if is_even or 1800 < whole[0] < whole[-1] < 2200:
             return False
-    return 2 * sum(are_alike.values()) >= len(are_alike) > 0 and any(are_alike.values())
+    is_mostly_alike = 2 * sum(are_alike.values()) >= len(are_alike) > 0
+    return is_mostly_alike or any(is_number(name) and loose(name) in keys for name in names)
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:

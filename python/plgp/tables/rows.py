@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from .._support.arrays import Indices, Mask
 from ..preparation.spelling import MISSING, is_number, matches
-from .cells import Block, Source, note_rows
+from .cells import Block, Source, loose, note_rows
 from .values import Column
 
 _TOTAL = r"(?i)^\W*(grand |sub.?)?(tota+l[es]?|summ?e?|gesamt|合計|合计|итого)(\W|$)| total\W*$"
@@ -57,6 +57,16 @@ def wordy_rows(numeric: Sequence[Column], rows: int) -> Mask:
     for column in numeric:
         wordy &= np.isnan(column.numbers.values)
     return wordy
+
+
+def refuse_second_table(headings: Mask, target: Column) -> None:
+    """Refuse a row of words that heads other columns than the header did."""
+    names = set(map(loose, target.source.names))
+    for row in (np.flatnonzero(headings[2:]) + 2).tolist():
+        cell, units = loose(str(target.cells[row])), loose(str(target.cells[0]))
+        follows_gap = target.lines[row] > target.lines[row - 1] + 1
+        if cell not in (loose(target.name), units) and (follows_gap or cell in names):
+            raise ValueError(f"another table seems to start with {target.cite(row)}; remove it")
 
 
 @np.errstate(over="ignore", invalid="ignore")

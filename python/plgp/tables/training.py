@@ -15,7 +15,7 @@ from ..preparation.spelling import MISSING
 from .categories import unified
 from .cells import Block, FileOptions, LayoutError, Request, Source, listed, note_rows, quote
 from .header import find_columns
-from .rows import summary_rows, wordy_rows
+from .rows import refuse_second_table, summary_rows, wordy_rows
 from .sources import open_source
 from .values import Column
 
@@ -164,6 +164,7 @@ def _usable_rows(columns: list[Column], roles: dict[int, str]) -> list[Column]:
         headings = wordy_rows(numeric, len(lines)) & ~dropped
         if headings.any() and target.kind != "number":  # a row of a known class is data
             headings &= ~np.isin(target.text.codes, target.text.codes[~headings])
+        refuse_second_table(headings, target)
         note_rows(source, lines[headings], "row", "with words in place of all numbers")
         free = (column for at, column in enumerate(columns) if roles.get(at) != "categorical")
         labels = [each for each in free if each.kind != "number" or each.numbers.strays.any()]
@@ -234,7 +235,8 @@ def _read_features(columns: list[Column], roles: dict[int, str]) -> pd.DataFrame
         kind = roles.get(position)
         if kind is None and (reason := _not_input(column, position)) is not None:
             if reason:
-                column.note(f"left out column {quote(column.name or position + 1)}: {reason}")
+                name = quote(column.name) if column.name else position + 1
+                column.note(f"left out column {name}: {reason}")
         elif kind == "categorical":
             features[column.name] = column.text
         elif (kind := kind or column.kind) in ("numeric", "number"):
@@ -263,6 +265,6 @@ def _not_input(column: Column, position: int) -> str | None:
             return "it has no values"
         if kinds.numbers_the_rows(column.name, values):
             return "it looks like a row identifier; --numeric keeps it"
-        if len(values) > 9 and values[-1] == values[-2] + 1 and (np.diff(values) == 1).all():
+        if len(values) > 9 and values[-1] == values[-2] // 1 + 1 and (np.diff(values) == 1).all():
             column.say("it counts the rows; if it is an identifier, --ignore it")
     return None

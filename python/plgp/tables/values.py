@@ -126,7 +126,11 @@ class Column:
         """Return the numbers, and note any cell that was not a plain one."""
         values, strays, row = self.numbers
         if row is not None:
-            advice = "; --decimal sets the decimal mark" * ("%" not in self.cite(row))
+            is_share = "%" in self.cite(row) and not self.source.style.whole_percentages
+            if is_share and (bare := (np.abs(values) > 1) & ~self.has("%")).any():
+                both = f"{self.cite(row)} is a percentage, but {self.cite(bare)} has no %"
+                raise ValueError(f"column {quote(self.name)}: {both}; give it to both or neither")
+            advice = "" if is_share else "; --decimal sets the decimal mark"
             self.say(f"read {self.cite(row)} as {values[row]:.15g}{advice}")
         self._note_strays(strays, "finite number", fate)
         return values
