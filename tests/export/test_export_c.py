@@ -48,7 +48,9 @@ def test_a_formula_is_computed_as_written(text, tmp_path):
     np.testing.assert_allclose(run_c(tmp_path, export(program, "c"), X), program(X), rtol=1e-14)
 
 
-@pytest.mark.parametrize(("terms", "classes"), [(1, 0), (2, 0), (2, 3), (40, 0), (41, 3), (201, 4)])
+@pytest.mark.parametrize(
+    ("terms", "classes"), [(1, 0), (2, 0), (2, 3), (40, 0), (41, 3), (201, 11)]
+)
 def test_plain_terms_give_the_same_bits_in_lines_and_in_tables(terms, classes, tmp_path):
     model, rows = table_model(terms, terms, classes)
     for options in {"name": "m"}, SMALL:

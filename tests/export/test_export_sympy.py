@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sympy
 
+import exported
 import plgp
 import reference
 from plgp.export import to_sympy
@@ -89,6 +90,42 @@ def test_a_formula_is_as_a_textbook_has_it(text, expected):
     assert str(formula_of(text).to_sympy()) == expected
 
 
+@pytest.mark.parametrize("text", exported.FORMULAS)
+def test_a_formula_as_written_equals_its_program(text):
+    program, X = plgp.Program.from_formula(text), np.random.default_rng(0).uniform(1, 3, (50, 2))
+    values = evaluate(to_sympy(program), ["x0", "x1"], X)
+    np.testing.assert_allclose(values, program(X)[:, 0], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2*pi*sqrt(x0/x1)", "2*pi*sqrt(x0/x1)"),
+        ("x0^1.5/3 - 4", "x0**(3/2)/3 - 4"),
+        ("x0/(4*pi*x1^2)", "x0/(4*pi*x1**2)"),
+        ("2.3333333*x0 + 1.4*x1", "2.3333333*x0 + 1.4*x1"),
+        ("2.0061234567891235*x0", "2.0061234567891235*x0"),
+        ("sin(0.1*(x0 - 1.6e9))", "sin(0.1*(x0 - 1600000000.0))"),
+    ],
+)
+def test_only_exact_constants_become_simple_numbers(text, expected):
+    assert str(to_sympy(plgp.Program.from_formula(text))) == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_plain_terms_equal_predict(seed):
+    model, rows = exported.table_model(seed, 15)
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    values = evaluate(to_sympy(model), [column.name for column in model.inputs.columns], rows)
+    np.testing.assert_allclose(values, model.run(rows)[:, 0], rtol=1e-5, atol=1e-6)
+
+
+def test_the_calendar():
+    model, table = exported.calendar_model()
+    values = [evaluate(part, ["when"], model.read(table)) for part in to_sympy(model)]
+    np.testing.assert_allclose(np.transpose(values), exported.predictions(model, table), rtol=1e-7)
+
+
 def test_a_formula_has_sympys_own_functions():
     assert formula_of("r0 = min(x0, x1)").to_sympy() == sympy.sympify("Min(x, y)")
 
@@ -97,13 +134,6 @@ def test_a_formula_keeps_the_guard_on_a_category():
     X = pd.DataFrame({"kind": ["a", "b"]})
     model = with_program("r0 = inv(x0)", X, [1, 0], extrapolates=True)
     assert evaluate(model.to_sympy(), ["kind"], as_numbers(model, X)).tolist() == [1, 0]
-
-
-def test_a_formula_in_latex():
-    model = formula_of(
-        "r0 = x0 / x1; r0 = sqrt(r0); r0 = r0 * x2; weights 6.2831855", "l g_0 theta"
-    )
-    assert model.export("latex") == "l = 2 \\pi \\theta \\sqrt{\\frac{l}{g_{0}}}\n"
 
 
 def test_a_formula_is_in_the_users_units():

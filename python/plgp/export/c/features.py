@@ -81,9 +81,7 @@ class Features:
         values = [constant for call in calls.values() for constant in call.constants]
         constants = []
         if width := len(values) // len(calls):
-            is_whole = all(value == round(value) and 0 <= value < 2**16 for value in values)
-            entries = list(map(round, values)) if is_whole else values
-            table = source.table(f"{helper}_constants", entries, None if is_whole else source.real)
+            table = source.table(f"{helper}_constants", values, source.real)
             constants = [table.read(f"{table.name}[{width} * i + {k}]") for k in range(width)]
         value = self._applied(helper, f"x[{columns.read(f'{columns.name}[i]')}]", constants)
         return block(f"for (unsigned i = 0; i < {len(calls)}; ++i)", [f"f[{first} + i] = {value};"])

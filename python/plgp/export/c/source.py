@@ -43,8 +43,14 @@ _END = """\
 #endif
 """
 
-#: The name that avr-libc has for each width of integer.
-_INTEGERS = {"uint8_t": ("byte", 2**8), "uint16_t": ("word", 2**16), "uint32_t": ("dword", 2**32)}
+#: The values that each type of integer holds, and avr-libc's name for its width.
+_INTEGERS = {
+    "uint8_t": (range(2**8), "byte"),
+    "int8_t": (range(-(2**7), 2**7), "byte"),
+    "uint16_t": (range(2**16), "word"),
+    "int16_t": (range(-(2**15), 2**15), "word"),
+    "uint32_t": (range(2**32), "dword"),
+}
 
 
 def literal(value: float, kind: str) -> str:
@@ -60,18 +66,32 @@ def block(head: str, lines: Iterable[str]) -> str:
 
 
 class Table:
-    """A constant array. Without a `kind`, it has the narrowest integer that holds the values."""
+    """A constant array, stored as the narrowest integers that hold its values if there are any.
 
-    def __init__(self, name: str, values: Sequence[float], kind: str | None = None) -> None:
-        self.name = name
-        self.kind = kind or next(k for k, (_, end) in _INTEGERS.items() if max(values) < end)
-        entries = ", ".join(literal(value, kind) if kind else str(value) for value in values)
+    Its entries are read as the type `real`, if that is given.
+    """
+
+    def __init__(self, name: str, values: Sequence[float], real: str | None = None) -> None:
+        self.name, self.real = name, real
+        # A step between two whole numbers lies on a half.
+        self.in_halves = any(value % 1 for value in values) and not any(v % 0.5 for v in values)
+        scaled = [value * (1 + self.in_halves) for value in values]
+        wholes = [int(value) for value in scaled if value % 1 == 0]
+        ends = (min(wholes), max(wholes)) if len(wholes) == len(values) else (-(2**32),)
+        fitting = [kind for kind, (held, _) in _INTEGERS.items() if all(e in held for e in ends)]
+        self.kind = fitting[0] if fitting else str(real)
+        entries = map(str, wholes) if fitting else (literal(value, self.kind) for value in values)
         head = f"static const {self.kind} {name}[] PLGP_FLASH ="
-        self.definition = block(head, [fill(entries, 98, break_on_hyphens=False)]) + ";"
+        self.definition = block(head, [fill(", ".join(entries), 98, break_on_hyphens=False)]) + ";"
 
     def read(self, entry: str) -> str:
         """Return the value of an entry, which is written as in ``name[3]``."""
-        return f"PLGP_READ({_INTEGERS.get(self.kind, ('float',))[0]}, {entry})"
+        if self.kind not in _INTEGERS:
+            return f"PLGP_READ(float, {entry})"
+        casts = [self.real, self.kind if self.kind.startswith("int") else None]
+        prefix = "".join(f"({kind})" for kind in casts if kind)
+        value = f"{prefix}PLGP_READ({_INTEGERS[self.kind][1]}, {entry})"
+        return f"({value} / 2)" if self.in_halves else value
 
 
 class Source:
@@ -88,9 +108,9 @@ class Source:
         self.work = "double" if program.as_written else "float"
         self.tables: list[Table] = []
 
-    def table(self, name: str, values: Sequence[float], kind: str | None = None) -> Table:
+    def table(self, name: str, values: Sequence[float], real: str | None = None) -> Table:
         """Add a constant array."""
-        self.tables.append(Table(name, values, kind))
+        self.tables.append(Table(name, values, real))
         return self.tables[-1]
 
     def constant(self, value: float) -> str:

@@ -79,7 +79,7 @@ class _Tables:
     """Two tables that are read from start to end: one of small integers, and one of floats.
 
     A piece is its stages, its feature and its knots. After the last piece of a term come its
-    weights, each with twice its output, plus one if another follows.
+    weights other than 0, and a bit for each output that tells whether it has one.
     """
 
     def __init__(self, source: Source, terms: list[list[Staged]]) -> None:
@@ -102,7 +102,7 @@ class _Tables:
                 steps += [self.shared[knot] for knot in piece.knots if self.shared]
                 numbers += [] if self.shared else piece.knots
             if self.only_output is None:
-                steps += [2 * k + (at < len(row)) for at, (k, _) in enumerate(row, 1)]
+                steps += sum(1 << k for k, _ in row).to_bytes((program.outputs + 7) // 8, "little")
             numbers += [weight for _, weight in row]
         self.length = len(steps)
         self.steps = source.table("steps", steps)
@@ -116,6 +116,7 @@ class _Tables:
         next_step, next_number = self.steps.read("*step++"), self.numbers.read("*number++")
         knot = self.knots.read(f"knots[{next_step}]") if self.knots else next_number
         lines = [f"const unsigned stages = {next_step};", f"float value = f[{next_step}];"]
+        outputs = self.source.program.outputs
         always = reduce(and_, (piece.stages for piece in self.pieces))
         for stage in reduce(or_, (piece.stages for piece in self.pieces)):
             test = "" if stage in always else f"if (stages & {int(stage)}) "
@@ -125,16 +126,19 @@ class _Tables:
             f"if (!(stages & {_LAST})) continue; /* another piece follows */",
         ]
         if self.only_output is None:
-            add = [f"link = {next_step};", f"total[link >> 1] += {next_number} * product;"]
-            lines.append(block("for (unsigned link = 1; link & 1;)", add))
+            add = [
+                f"if (k % 8 == 0) weighted = {next_step};",
+                f"if (weighted & 1) total[k] += {next_number} * product;",
+            ]
+            each = f"for (unsigned k = 0, weighted = 0; k < {outputs}; ++k, weighted >>= 1)"
+            lines.append(block(each, add))
         else:
             lines.append(f"total[{self.only_output}] += {next_number} * product;")
-        outputs = self.source.program.outputs
         return block(
             "",
             [
                 f"const {self.steps.kind} *step = steps;",
-                "const float *number = numbers;",
+                f"const {self.numbers.kind} *number = numbers;",
                 "float product = 1;",
                 f"for (unsigned k = 0; k < {outputs}; ++k) total[k] = {next_number};",
                 block(f"while (step != steps + {self.length})", [*lines, "product = 1;"]),

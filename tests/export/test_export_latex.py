@@ -1,0 +1,116 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import exported
+from plgp import Program
+from plgp.export import export
+from plgp.model import Model
+from plgp.preparation.columns import Column
+from plgp.preparation.features import Number
+from plgp.preparation.inputs import Inputs
+from plgp.preparation.targets import Quantities, Quantity
+from samples import AWKWARD_NAMES
+
+
+def latex(equation, names, low=1.0):
+    """Return the LaTeX of a formula that was fitted to columns from `low` to `low` + 2."""
+    columns = tuple(Column(name, quantiles=tuple(np.linspace(low, low + 2, 9))) for name in names)
+    inputs = Inputs(columns, tuple(map(Number, range(len(names)))))
+    target = Quantities((Quantity(equation.split(" = ")[0]),), is_vector=True)
+    model = Model(Program.from_formula(equation, names), inputs, target, extrapolates=True)
+    return export(model, "latex").removesuffix("\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("N", "N"),
+        ("Nu", r"\mathrm{Nu}"),
+        ("nu", r"\nu"),
+        ("Beta", r"\mathrm{Beta}"),
+        ("Lambda", r"\Lambda"),
+        ("µ", r"\mu"),
+        ("pi", r"\mathrm{pi}"),
+        ("T_c", "T_{c}"),
+        ("alpha_max", r"\alpha_{\mathrm{max}}"),
+        ("x12", "x_{12}"),
+        ("CO2", r"\mathrm{CO2}"),
+        ("flow rate", r"\text{flow rate}"),
+        ("flow_rate", r"\text{flow\_rate}"),
+        ("T (°C)", r"\text{T (\ensuremath{{}^\circ}C)}"),
+    ],
+)
+def test_a_name_is_set_as_typed(name, expected):
+    assert latex(f"y = `{name}`", [name]) == f"y = {expected}"
+
+
+@pytest.mark.parametrize(
+    ("equation", "names", "expected"),
+    [
+        ("T = 2*pi*sqrt(l/g)", "l g", r"T = 2 \pi \sqrt{\frac{l}{g}}"),
+        ("k = 3.2123456789e9*exp(-5.1/T)", "T", r"k = 3.21235 \times 10^{9} e^{- \frac{5.1}{T}}"),
+        (
+            "Nu = 0.023*Re^0.8*Pr",
+            "Re Pr",
+            r"\mathrm{Nu} = 0.023 \cdot \mathrm{Pr} \cdot \mathrm{Re}^{0.8}",
+        ),
+        (
+            "M = -2.43*log10(P) + ln(P)",
+            "P",
+            r"M = - 2.43 \log_{10}\left(P\right) + \ln{\left(P \right)}",
+        ),
+        ("y = exp(-e/2.7)", "e", r"y = \exp\left(- \frac{e}{2.7}\right)"),
+        ("y = 10*(x > 2)", "x", r"y = 10 \left[x > 2\right]"),
+        ("y = x0/x_0", "x0 x_0", r"y = \frac{\text{x0}}{\text{x\_0}}"),
+    ],
+)
+def test_a_formula_is_one_line_for_a_paper(equation, names, expected):
+    assert latex(equation, names.split()) == expected
+
+
+def test_constants_keep_the_digits_that_matter():
+    assert "2020.12346" in latex("y = (t - 2020.123456789)^2", ["t"], low=2020)
+
+
+def test_a_long_formula_is_still_one_line():
+    assert "\n" not in latex("y = " + "sin(1.1*" * 12 + "x" + ")" * 12, ["x"])
+
+
+def test_names_stay_text():
+    text = export(exported.awkward()[0], "latex")
+    assert r"\text{*/ \textbackslash{}input\{x\} }" in text
+    assert r"\text{50\% ??/}" in text
+    assert r"\text{größe\_\$}" in text
+    assert not set(re.sub(r"\\.", "", text)) & set("$%#")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdfLaTeX")
+def test_pdflatex_compiles_it(tmp_path):
+    alphabets = ["".join(map(chr, range(start, start + 64))) for start in range(0, 0x440, 64)]
+    names = [*AWKWARD_NAMES, *alphabets, "温度", "ΔT₂ – m²", "😀", "T_c"]
+    models = [
+        *map(Program.from_formula, exported.FORMULAS),
+        *(exported.every_operator(), exported.random_program(2)[0], exported.awkward()[0]),
+        *(exported.table_model(0, 9, classes=2)[0], exported.calendar_model()[0]),
+    ]
+    texts = [export(model, "latex") for model in models]
+    texts += [latex(f"y = 2.5*`{name.replace('`', '``')}`^2", [name]) for name in names]
+    body = "".join(f"\\[ {text} \\]\n" for text in texts)
+    document = (
+        rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    command = [
+        "pdflatex",
+        "-halt-on-error",
+        "-no-shell-escape",
+        "-interaction=nonstopmode",
+        "paper.tex",
+    ]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert result.returncode == 0, result.stdout[-2000:]
+    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
