@@ -76,6 +76,12 @@ def test_parts_are_read_in_order(tmp_path, path):
     assert whole(read_table(path, "y")).equals(TABLE)
 
 
+def test_a_column_that_a_part_lacks_is_missing_there():
+    TABLE[:12].to_parquet("p1.parquet")
+    TABLE[12:].assign(z=2.5).to_parquet("p2.parquet")
+    assert read_table("p?.parquet", "y").X.z.isna().tolist() == [True] * 12 + [False] * 12
+
+
 def test_a_partition_is_a_column():
     TABLE.assign(town=np.repeat(["a", "b"], 12)).to_parquet("parts", partition_cols=["town"])
     assert read_table("parts", "y").X.town.tolist() == ["a"] * 12 + ["b"] * 12

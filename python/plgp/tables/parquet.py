@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from ..preparation.spelling import Style
 from .cells import Block, Request, Source, loose, tidy
@@ -31,13 +32,12 @@ def open_parquet(parts: list[str], request: Request) -> Source:
     """Open Parquet files as one table. A folder named like year=2024 adds a column."""
     import pyarrow.dataset as ds  # slow to import
 
-    form = ds.ParquetFileFormat(use_buffered_stream=True, buffer_size=2**16, pre_buffer=False)
     base = os.path.commonpath([os.path.dirname(part) for part in parts])
-    dataset = ds.dataset(parts, format=form, partitioning="hive", partition_base_dir=base)
+    dataset = ds.dataset(parts, partitioning="hive", partition_base_dir=base)
     schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     pandas = dataset.schema.pandas_metadata or {}
-    in_pandas = {each["field_name"]: each for each in pandas.get("columns", [])}
+    types = {each["field_name"]: each for each in pandas.get("columns", [])}
     not_inputs, read, keys = {}, [], set(map(loose, request.wanted))
     for position, field in enumerate(schema):
         kind = str(field.type)
@@ -50,12 +50,16 @@ def open_parquet(parts: list[str], request: Request) -> Source:
 
     def blocks() -> Iterator[Block]:
         first, rows = 1, max(_BLOCK_CELLS // max(len(read), 1), 256)
-        for batch in dataset.replace_schema(schema).to_batches(
-            read, batch_size=rows, batch_readahead=0, fragment_readahead=0, use_threads=False
-        ):
-            columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
-            columns |= {name: _plain(batch[name], in_pandas.get(name, {})) for name in read}
-            yield Block(pa.table(columns), np.arange(first, first := first + len(batch)))
+        for part in dataset.get_fragments():  # a dataset's own scanner reads ahead without a limit
+            file = pyarrow.parquet.ParquetFile(part.path, buffer_size=2**16, pre_buffer=False)
+            shared = ds.get_partition_keys(part.partition_expression)
+            for batch in file.iter_batches(rows, columns=read, use_threads=False):
+                columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
+                stored = dict(zip(batch.schema.names, batch.columns, strict=True))
+                for name in read:
+                    cells = stored.get(name) or pa.repeat(shared.get(name), len(batch))
+                    columns[name] = _plain(cells.cast(schema.field(name).type), types.get(name, {}))
+                yield Block(pa.table(columns), np.arange(first, first := first + len(batch)))
 
     names, style = list(map(tidy, schema.names)), Style(doubtful=",")
     return Source(request, names, blocks(), style=style, is_declared=True, not_inputs=not_inputs)
