@@ -145,7 +145,7 @@ def as_cells(texts: list[str]) -> Cells:
 
 def task_of_numbers(values: Floats) -> tuple[str, str]:
     """Return the task that a numeric target suggests, and why."""
-    if len(pd.unique(values[: 4 * _GLANCE])) > _GLANCE + 1:  # which saves sorting a long column
+    if len(np.unique(values[: 4 * _GLANCE])) > _GLANCE + 1:  # which saves sorting a long column
         return "regression", "has many different numbers"
     counts = np.unique_counts(values[~np.isnan(values)]).counts
     if len(counts) == 2:
