@@ -99,6 +99,7 @@ Cuts cut(std::span<const float> column, std::span<const int64_t> guides, float l
 Piece piece_of(const Cuts& cuts, uint32_t column, Shape shape, size_t from, size_t to) {
   const float knot = cuts.knots[from];
   if (shape <= Shape::falling) return {column, shape, knot, cuts.knots[to]};
+  if (shape >= Shape::equal) return {column, shape, knot, 0};
   // A step lies between values of the data, so that rounding cannot put a row on its other side.
   const double gap = double{cuts.least[from + 1]} - knot;
   if (cuts.greatest[from] < knot || !(gap > 0)) return {column, shape, knot, 0};

@@ -6,8 +6,11 @@ FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1500
 MOST_VALIDATION_ROWS = 20_000
-#: The rounds without a better model after which a search ends.
-PATIENCE = 4
+#: The rounds without a better model after which a search ends, if its model has or has not
+#: outgrown the best by this factor.
+PATIENCE, LONG_PATIENCE, OVERGROWTH = 2, 7, 1.5
+#: Sizes up to about this are all equally easy to read.
+SMALL_SIZE = 30
 #: What a model e times as large must gain, as a share of the loss that is left or removed.
 SIZE_PRICE = 0.01
 #: A model must beat the constant by this many times the loss of one validation row.
@@ -16,8 +19,8 @@ SIGNIFICANCE = 2.0
 NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
-#: The estimated seconds of one core after which a table of up to 10,000 rows gets no more rounds.
-MOST_WORK = 2.5
+#: The estimated seconds of one core after which a table of up to that many rows gets no more rounds.
+MOST_WORK, TYPICAL_ROWS = 2.5, 10_000
 
 # The penalty path. A term's strength is its gradient over its spread, in the units of the penalty.
 
@@ -30,16 +33,16 @@ LOWEST_PENALTY = 0.7
 #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
 LASSO_SHARE = 0.7
 #: How fast a term is freed from shrinkage as its effect passes the penalty.
-RELAXATION = 0.1
+RELAXATION = 0.03
 #: The ridge, as a share of each term's variance.
-RIDGE = 1e-4
+RIDGE = 0.02
 #: Each term's spread counts as if this many more rows had varied, which guards against rare rules.
 PRIOR_ROWS = 1.0
 #: The power of the noise on a term's rows, relative to that on all, by which its penalty grows.
 ROBUSTNESS = 0.5
 #: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.
-LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.7, 0.9, 1.0, 1.05, 1.0
-TABLE_COST, EVOLVED_COST = 0.6, 1.4
+LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.45, 0.9, 1.0, 1.05, 1.0
+TABLE_COST, EVOLVED_COST = 0.45, 1.4
 #: What each further piece multiplies the penalty by.
 PIECE_COST = 1.15
 #: The terms of a program that a fit starts from.

@@ -32,6 +32,7 @@ class Stage:
     models: tuple[WeightedSum, ...]
     training: Assessment  # of the first
     validation: Assessment  # of each on its own held-out rows
+    size: float  # their mean
     cost: float  # what the choice among stages lowers
 
 
@@ -44,6 +45,7 @@ class History:
     penalty: float = math.inf
     effort: float = 1.0
     least_cost: float = math.inf  # since the paths last started
+    best_size: float = 0.0
     since_best: int = 0
     is_over: bool = False
 
@@ -138,16 +140,21 @@ class TableSearch:
         for path in self.paths:
             path.advance(history.penalty, rng)
         stage = self._record()
-        is_early = not any(model.terms for model in stage.models) and history.penalty > lowest
-        history.since_best = (
-            0 if stage.cost < history.least_cost or is_early else history.since_best + 1
-        )
-        history.least_cost = min(history.least_cost, stage.cost)
-        most_work = tuning.MOST_WORK * max(
-            history.effort * max(1, self.folds.count / 10_000) ** 0.5, 0.1
-        )
-        patience = tuning.PATIENCE * max(history.effort, 0.25) ** 0.5 * (1 + self.is_capped)
-        history.is_over = history.since_best >= patience or self.work > most_work or self.is_exact
+        is_early = not stage.size and history.penalty > lowest
+        if stage.cost < history.least_cost or is_early:
+            history.least_cost, history.best_size = min(stage.cost, history.least_cost), stage.size
+            history.since_best = 0
+        else:
+            history.since_best += 1
+        history.is_over = self._has_stalled(stage) or self.is_exact
+
+    def _has_stalled(self, stage: Stage) -> bool:
+        history = self.history
+        scale = history.effort * max(1, self.folds.count / tuning.TYPICAL_ROWS) ** 0.5
+        has_outgrown = stage.size >= tuning.OVERGROWTH * history.best_size + tuning.SMALL_SIZE
+        patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
+        is_spent = self.work > tuning.MOST_WORK * max(scale, 0.1)
+        return is_spent or history.since_best >= patience * max(history.effort, 0.1) ** 0.5
 
     def _record(self) -> Stage:
         models = tuple(path.progress.model for path in self.paths)
@@ -156,8 +163,9 @@ class TableSearch:
             for rows, model in zip(self.held_out, models, strict=True)
         )
         validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
-        cost = self._cost(validation.mean_loss, sum(model.size for model in models) / len(models))
-        self.history.stages.append(Stage(self.history.penalty, models, training, validation, cost))
+        size = sum(model.size for model in models) / len(models)
+        cost = self._cost(validation.mean_loss, size)
+        self.history.stages.append(Stage(self.history.penalty, models, training, validation, size, cost))
         return self.history.stages[-1]
 
     def _cost(self, loss: float, size: float) -> float:
@@ -168,7 +176,7 @@ class TableSearch:
         if self.folds.classifies:
             negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
         stake = min(abs(loss) + negligible, abs(constant - loss))
-        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.log1p(size / 30)
+        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.log1p(size / tuning.SMALL_SIZE)
         chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
         return loss + price * stake + chance * bool(size)
 
