@@ -9,9 +9,8 @@ folder=build/sanitize-${sanitizers//,/-}
 CXX=g++ "$folder/venv/bin/pip" install --quiet ".[test]" -C "build-dir=$folder/core" \
   -C "cmake.define.PLGP_SANITIZE=$sanitizers" -C install.strip=false
 
-# Sanitizers reserve terabytes of addresses, and the thread one cannot start threads after a fork.
-runnable="not memory_cap"
-[ "$sanitizers" != thread ] || runnable+=" and not forked_child"
+# The thread sanitizer cannot start threads after a fork.
+runnable=$([ "$sanitizers" != thread ] || echo "not forked_child")
 
 # Arrow's allocator holds more locks during a fork than the deadlock detector can follow.
 thread_options="halt_on_error=1 allocator_may_return_null=1 die_after_fork=0 detect_deadlocks=0"
