@@ -20,14 +20,16 @@ NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
 #: The estimated seconds of one core after which a table of up to that many rows gets no more rounds.
-MOST_WORK, TYPICAL_ROWS = 2.5, 10_000
+MOST_WORK, TYPICAL_ROWS = 1.5, 10_000
 
 # The penalty path. A term's strength is its gradient over its spread, in the units of the penalty.
 
 #: What the penalty is multiplied by in each round, once it is near the noise and far above it.
-SLOW_DECAY, FAST_DECAY = 0.9, 0.72
-#: It counts as far above the noise at this many standard errors.
-FAR_ABOVE_NOISE = 10.0
+SLOW_DECAY, FAST_DECAY = 0.88, 0.7
+#: Those two heights, in standard errors.
+NEAR_NOISE, FAR_ABOVE_NOISE = 3.0, 10.0
+#: After growth, each round multiplies the price of a term by this, if there are that many terms.
+PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 30
 #: The penalty falls no lower than this many standard errors.
 LOWEST_PENALTY = 0.7
 #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
@@ -110,4 +112,4 @@ FEWEST_TIMED_ROWS = 4000
 FINAL_ROUNDS = 2.5
 #: The front has up to this many table models for each factor of e in size.
 FRONT_BANDS = 2.5
-MODE = "pool"
+SWAP = False

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,13 @@ _MOST_BENDING = 0.9
 _MOST_ATTEMPTS = 8
 #: A candidate is tried if its strength on the sample is at least this share of the penalty.
 _PROMISING = 0.5
+
+
+class Level(NamedTuple):
+    """A point on a path."""
+
+    penalty: float  # the strength that a new term needs
+    pruning: float = 1.0  # multiplies the price that a term pays for being in the model
 
 
 @dataclass
@@ -53,15 +61,21 @@ class Path:
         self.resume(Progress(WeightedSum((), bias[None]), np.empty(0)))
         self.prior = 0.0
         for _ in range(1 if self.loss._is_smooth else 3):
-            self.refit(1.0)
+            self.refit(Level(1.0))
         self.prior = tuning.PRIOR_ROWS * self.rows.total_curvature() / self.rows.count
 
     def resume(self, progress: Progress) -> None:
-        """Continue from an earlier round, or from that of another path."""
+        """Continue from where a checkpoint left it."""
         self.progress = progress
         self.rows.follow(self.loss, progress.model.basis, progress.model.weights)
         self.adapted = self.rows.adapted(self.loss)
         self.value = None
+
+    def take(self, model: WeightedSum) -> None:
+        """Continue from a model of an earlier round, or of other rows."""
+        self.progress.model, self.progress.gram = model, np.empty((0, 0))
+        self.progress.importances = np.ones(len(model.terms))
+        self.resume(self.progress)
 
     def noise(self) -> float:
         """Return the strength that a term typically has by chance."""
@@ -85,12 +99,12 @@ class Path:
         return PlainProposals(self.columns, model, importances, sample, self.prior, rng, workers)
 
     def advance(
-        self, penalty: float, rng: np.random.Generator, offered: Sequence[Term] = ()
+        self, level: Level, rng: np.random.Generator, offered: Sequence[Term] = ()
     ) -> None:
         """Make a round at that penalty."""
         progress, terms = self.progress, self.progress.model.terms
         sample = self._sample(rng)
-        plain, least = self._plain(sample, rng), _PROMISING * penalty / len(sample.gradient) ** 0.5
+        plain, least = self._plain(sample, rng), _PROMISING * level.penalty / len(sample.gradient) ** 0.5
         count = tuning.FEWEST_CANDIDATES + int(tuning.CANDIDATE_SHARE * len(terms))
         seen = {term.key for term in terms}
         candidates = _new(offered, seen, len(offered))
@@ -108,8 +122,8 @@ class Path:
             progress.instructions += instructions
             progress.work += evaluations * 6e-6
         progress.evaluations += plain.strengths.size
-        progress.work += 1e-3 + plain.strengths.size * len(sample.curvature) * 3e-10
-        self.refit(penalty, candidates)
+        progress.work += 2.5e-3 + plain.strengths.size * len(sample.curvature) * 3e-10
+        self.refit(level, candidates)
         if populations:
             self._share_effort(candidates)
 
@@ -141,7 +155,7 @@ class Path:
                 wanted.append(Wanted(pieces, column, direction))
         return list(filter(None, fitted_tables(wanted, self.columns, self.rows, sample)))
 
-    def refit(self, penalty: float, candidates: Sequence[Term] = ()) -> None:
+    def refit(self, level: Level, candidates: Sequence[Term] = ()) -> None:
         """Refit the weights on all the rows, with any candidates that pay."""
         progress, model = self.progress, self.progress.model
         if self.value is None or self.adapted is not self.loss:
@@ -162,7 +176,7 @@ class Path:
         progress.instructions += model.size
         if not (np.isfinite(gram).all() and np.isfinite(gradient).all() and gram[0, 0] > 0):
             return
-        own, spreads = self._penalty(terms, weights, gram, noise if with_noise else None, penalty)
+        own, spreads = self._penalty(terms, weights, gram, noise if with_noise else None, level)
         found = self._step(terms, weights, gram, gradient, own)
         if found is None:
             self.value = self.rows.follow(self.adapted, model.basis, model.weights)[0]
@@ -179,7 +193,7 @@ class Path:
         weights: Floats,
         gram: Floats,
         noise: Floats | None,
-        level: float,
+        level: Level,
     ) -> tuple[Penalty, Floats]:
         """Return each term's penalty, and its spread."""
         means = gram[0, 1:] / gram[0, 0]
@@ -193,10 +207,10 @@ class Path:
                 variances + self.prior
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
-        levels = level * costs
+        levels = level.penalty * costs
         effects = spreads * np.linalg.norm(weights[1:], axis=1)
         lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
-        price = ((1 - tuning.LASSO_SHARE) * levels) ** 2 / 2
+        price = level.pruning * ((1 - tuning.LASSO_SHARE) * levels) ** 2 / 2
         sizes = term_sizes(terms, weights.shape[1])
         return Penalty(
             lasso, ridges + tuning.RIDGE * variances, price, signs.copy(), sizes
@@ -216,12 +230,12 @@ class Path:
             if term.table:
                 versions.setdefault(term.key, []).append(at)
         pairs = [places for places in versions.values() if len(places) > 1]
-        coupling, counts = _coupling(terms, pairs, penalty)
+        coupling = _coupling(terms, pairs)
         needs_refining = weights.shape[1] > 1 and not self.loss._is_quadratic
         needs_refining |= not self.loss._is_smooth
         for attempt in range(_MOST_ATTEMPTS):
             stiff = gram * 3.0**attempt if attempt else gram
-            new = newton_step(stiff, gradient, weights, counts, self.limits, coupling)
+            new = newton_step(stiff, gradient, weights, penalty, self.limits, coupling)
             if not np.isfinite(new).all():
                 return None
             model, kept, unchanged = _compacted(terms, new, pairs)
@@ -261,12 +275,10 @@ def _new(terms: Iterable[Term | None], seen: set[object], count: int) -> list[Te
     return list(islice(filter(is_new, filter(None, terms)), count))
 
 
-def _coupling(
-    terms: Sequence[Term], pairs: list[list[int]], penalty: Penalty
-) -> tuple[Floats | None, Penalty]:
+def _coupling(terms: Sequence[Term], pairs: list[list[int]]) -> Floats | None:
     """Let two versions of a table pay as the one table that they will become."""
     if not pairs:
-        return None, penalty
+        return None
     coupling = np.zeros((len(terms), len(terms)))
     for old, new in pairs:
         before, after = terms[old].table, terms[new].table
@@ -275,7 +287,7 @@ def _coupling(
         coupling[old, new] = coupling[new, old] = product
         change = (after.shrinkage - before.shrinkage) * float(before.values @ before.values)
         coupling[old, old] = change
-    return coupling, penalty
+    return coupling
 
 
 def _compacted(

@@ -15,7 +15,7 @@ from ..solver.losses import Loss
 from ..solver.rows import Assessment, Rows
 from ..solver.weights import Limits
 from .columns import TableColumns
-from .path import Path, Progress
+from .path import Level, Path, Progress
 from .programs import ProgramWriter, terms_of
 from .terms import WeightedSum
 from .trends import with_trends
@@ -23,12 +23,14 @@ from .trends import with_trends
 if TYPE_CHECKING:
     from .. import FittedPLGP
 
+_TOP = Level(math.inf)
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """A penalty, the model that each fold reached at it, and how they did."""
 
-    penalty: float
+    level: Level
     models: tuple[WeightedSum, ...]
     training: Assessment  # of the first
     validation: Assessment  # of each on its own held-out rows
@@ -42,7 +44,7 @@ class History:
 
     stages: list[Stage] = field(default_factory=list)
     paths: list[Progress] = field(default_factory=list)
-    penalty: float = math.inf
+    level: Level = _TOP
     effort: float = 1.0
     least_cost: float = math.inf  # since the paths last started
     best_size: float = 0.0
@@ -115,38 +117,51 @@ class TableSearch:
         return np.sum([(one.evaluations, one.instructions) for one in self.history.paths], axis=0)
 
     def advance(self, rng: np.random.Generator) -> None:
-        """Make a round on every fold, at a lower penalty. If it was over, start a slower path."""
-        history, first = self.history, self.paths[0]
-        if history.is_over:
-            evaluations, instructions = self.counts().tolist()
-            self._start()
-            first.progress.evaluations, first.progress.instructions = evaluations, instructions
-            self.history = history = History(
-                history.stages, history.paths, effort=2 * history.effort
-            )
-        if history.penalty == math.inf and len(self.columns.searched):
-            for path in self.paths if self.offered else ():
-                path.refit(first.noise(), self.offered)
-            history.penalty = first.strongest(rng)
-        noise = first.noise()
-        if not (noise > 0 and 0 < history.penalty < math.inf):
+        """Make a round on every fold: of growth, then of pruning, then of a slower path."""
+        if self.history.is_over:
+            self._start_again()
+        if self.history.level.penalty == math.inf:
+            self._begin(rng)
+        if self.history.level.pruning > 1:
+            self._prune(rng)
+        else:
+            self._grow(rng)
+
+    def _start_again(self) -> None:
+        evaluations, instructions = self.counts().tolist()
+        self.history = History(self.history.stages, effort=2 * self.history.effort)
+        self._start()
+        first = self.paths[0].progress
+        first.evaluations, first.instructions = evaluations, instructions
+
+    def _begin(self, rng: np.random.Generator) -> None:
+        """Fit the terms of any initial program, and find the penalty at which new ones join."""
+        first = self.paths[0]
+        for path in self.paths if self.offered else ():
+            path.refit(Level(first.noise()), self.offered)
+        self.history.level = Level(first.strongest(rng) if len(self.columns.searched) else 0.0)
+
+    def _grow(self, rng: np.random.Generator) -> None:
+        history, noise = self.history, self.paths[0].noise()
+        if not (noise > 0 and 0 < history.level.penalty < math.inf):  # nothing is left to explain
             self._record()
             history.is_over = True
             return
-        height = np.clip(history.penalty / noise / tuning.FAR_ABOVE_NOISE * 1.5 - 0.5, 0, 1)
-        decay = tuning.SLOW_DECAY + height * (tuning.FAST_DECAY - tuning.SLOW_DECAY)
+        heights, decays = (tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE), (tuning.SLOW_DECAY, tuning.FAST_DECAY)
+        decay = np.interp(history.level.penalty / noise, heights, decays) ** history.effort**-0.5
         lowest = tuning.LOWEST_PENALTY * noise
-        history.penalty = float(max(history.penalty * decay ** (history.effort**-0.5), lowest))
+        history.level = Level(float(max(history.level.penalty * decay, lowest)))
         for path in self.paths:
-            path.advance(history.penalty, rng)
+            path.advance(history.level, rng)
         stage = self._record()
-        is_early = not stage.size and history.penalty > lowest
+        is_early = not stage.size and history.level.penalty > lowest
         if stage.cost < history.least_cost or is_early:
             history.least_cost, history.best_size = min(stage.cost, history.least_cost), stage.size
             history.since_best = 0
         else:
             history.since_best += 1
-        history.is_over = self._has_stalled(stage) or self.is_exact
+        if self._has_stalled(stage) or self.is_exact:
+            self._begin_pruning()
 
     def _has_stalled(self, stage: Stage) -> bool:
         history = self.history
@@ -155,6 +170,25 @@ class TableSearch:
         patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
         is_spent = self.work > tuning.MOST_WORK * max(scale, 0.1)
         return is_spent or history.since_best >= patience * max(history.effort, 0.1) ** 0.5
+
+    def _begin_pruning(self) -> None:
+        """Go back to the best models. Cut down, they beat those that grew only to that size."""
+        history, best = self.history, self.best
+        history.is_over = len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
+        if not history.is_over:
+            history.level = best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP)
+            history.since_best = 0
+            for path, model in zip(self.paths, best.models, strict=True):
+                path.take(model)
+
+    def _prune(self, rng: np.random.Generator) -> None:
+        history = self.history
+        for path in self.paths:
+            path.advance(history.level, rng) if tuning.SWAP else path.refit(history.level)
+        stage = self._record()
+        history.since_best = 0 if stage is self.best else history.since_best + 1
+        history.is_over = history.since_best >= tuning.PATIENCE or not stage.size
+        history.level = history.level._replace(pruning=history.level.pruning * tuning.PRUNING_STEP)
 
     def _record(self) -> Stage:
         models = tuple(path.progress.model for path in self.paths)
@@ -165,7 +199,7 @@ class TableSearch:
         validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
         size = sum(model.size for model in models) / len(models)
         cost = self._cost(validation.mean_loss, size)
-        self.history.stages.append(Stage(self.history.penalty, models, training, validation, size, cost))
+        self.history.stages.append(Stage(self.history.level, models, training, validation, size, cost))
         return self.history.stages[-1]
 
     def _cost(self, loss: float, size: float) -> float:
@@ -225,44 +259,12 @@ class TableSearch:
         whole.start(self.bias)
         if not any(model.terms for model in stage.models):
             return whole.progress.model
-        mode = tuning.MODE
-        if len(stage.models) > 1 and mode == "path":
-            for one in self.history.stages[1:]:
-                whole.advance(one.penalty, rng)
-                if one is stage:
-                    break
-            return whole.progress.model
-        if len(stage.models) > 1 and mode.startswith("mean"):
-            from ..solver.weights import Penalty, newton_step
-            from .path import _compacted
-            from .terms import term_sizes
-
-            terms = tuple(t for m in stage.models for t in m.terms)
-            w = np.concatenate(
-                [[sum(m.weights[0] for m in stage.models)], *(m.weights[1:] for m in stage.models)]
-            ) / len(stage.models)
-            mean = WeightedSum(terms, w)
-            whole.rows.follow(self.loss, mean.basis, w)
-            if mode == "mean":
-                return mean
-            g, gram, _ = whole.rows.moments(mean.basis, 0, False)
-            z = np.zeros(len(terms))
-            pen = Penalty(
-                z,
-                z + 1e-3 * whole.prior,
-                z + (float(mode[4:]) * stage.penalty) ** 2 / 2,
-                np.array([t.sign for t in terms], float),
-                term_sizes(terms, w.shape[1]),
-            )
-            return _compacted(terms, newton_step(gram, 0 * g, w, pen, whole.limits), [])[0]
         model, *others = stage.models
-        whole.resume(Progress(model, np.zeros(len(model.terms))))
-        seen = {term.key for term in model.terms}
-        pool = (
-            {t.key: t for other in others for t in other.terms if t.key not in seen}
-            if mode == "pool"
-            else {}
-        )
-        whole.refit(stage.penalty, list(pool.values()))
-        whole.advance(stage.penalty, rng)
+        whole.take(model)
+        # Each fold found other terms, and all the rows choose among them.
+        pool = {term.key: term for other in others for term in other.terms}
+        for term in model.terms:
+            pool.pop(term.key, None)
+        whole.refit(stage.level, list(pool.values()))
+        whole.advance(stage.level, rng)
         return whole.progress.model
