@@ -2,10 +2,10 @@ import re
 import shutil
 import subprocess
 
+import exported
 import numpy as np
 import pytest
 
-import exported
 from plgp import Program
 from plgp.export import export
 from plgp.model import Model

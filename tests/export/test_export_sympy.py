@@ -1,9 +1,9 @@
+import exported
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
 
-import exported
 import plgp
 import reference
 from plgp.export import to_sympy

@@ -48,6 +48,18 @@ def test_algorithms_evolve_with_it(make):
     assert problem.fitness(run.best.expanded()) == problem.fitness(run.best) == run.fitness
 
 
+@pytest.mark.parametrize(
+    ("make", "cache"), [(plgp.LGP, "trace"), (plgp.PLGP, "basic"), (plgp.PLGP, "difference")]
+)
+def test_caches_give_the_same_run(make, cache):
+    problem, operators = plgp.Regression(X, X[:, 0] * X[:, 1]), ["*", "if", "hill", "gap"]
+    cached, plain = (
+        plgp.evolve(make(population=50, operators=operators, cache=choice), problem, 8)
+        for choice in (cache, "none")
+    )
+    assert (cached.best, cached.fitness) == (plain.best, plain.fitness)
+
+
 def test_its_programs_and_settings_mean_the_same_in_another_process():
     program = Program.parse("r0 = hill(x0); r0 = r0 + x1")
     assert str(program).split("\n")[0] == "define hill(a) = a^2/(1 + a^2)"

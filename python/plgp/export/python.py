@@ -149,11 +149,12 @@ def write(model: Model) -> str:
     columns = model.inputs.columns
     kinds = {_reader(columns[index]) for index in model.columns_read}
     features = {type(feature) for feature in model.features.values()}
+    features -= {Number} if model.program.as_written else set()
     as_written = model.program.as_written
     operators = [
         f"def op_{operator.name}({', '.join('ab'[: operator.arity])}):\n"
         f"    return {statements.definition(operator, as_written)}"
-        for operator in statements.functions_needed(model.program)
+        for operator in statements.functions_needed(model.program, as_written)
     ]
     called = {"where", *re.findall(r"\w+", " ".join(operators))}
     header = _HEADER.substitute(
@@ -194,7 +195,7 @@ def _body(model: Model) -> Iterator[str]:
         categories = f", {list(column.categories)!a}" if column.kind == "category" else ""
         yield f"c{index} = read_{_reader(column)}(X[:, {index}]{categories})  # {column.name!a}"
     for index, feature in model.features.items():
-        yield f"x{index} = {_feature(feature)}"
+        yield f"x{index} = {_feature(feature, program.as_written)}"
         if index in program.scaling:
             shift, scale = map(real, program.scaling[index])
             yield f"x{index} = (x{index} - {shift}) * {scale}"
@@ -211,9 +212,11 @@ def _body(model: Model) -> Iterator[str]:
         yield f"total = op_{SPELLED[program.transform].name}(total)"
 
 
-def _feature(feature: Feature) -> str:
+def _feature(feature: Feature, as_written: bool) -> str:
     column = f"c{feature.column}"
     match feature:
+        case Number(_, fill) if as_written:
+            return f"where(np.isnan({column}), {fill!r}, {column})"
         case Number(_, fill, low, high, shift, unit):
             return f"prepare({column}, {fill=}, {low=}, {high=}, {shift=}, {unit=})"
         case Indicator(code=None):

@@ -101,12 +101,12 @@ def is_infix(operator: Operator, as_written: bool) -> bool:
     return definition(operator, as_written) in (f"a {operator.spelling} b", IF.formula)
 
 
-def functions_needed(program: Program) -> list[Operator]:
+def functions_needed(program: Program, as_written: bool) -> list[Operator]:
     """Return the operators of a program that code must define, as ``op_NAME``."""
     opcodes = {opcode for factor in program.factors for opcode in factor.code[:, 0].tolist()}
     opcodes |= {SPELLED[program.transform].opcode} if program.transform else set()
     operators = (OPERATORS[opcode] for opcode in sorted(opcodes - {COPY.opcode}))
-    return [operator for operator in operators if not is_infix(operator, program.as_written)]
+    return [operator for operator in operators if not is_infix(operator, as_written)]
 
 
 def computed(operator: Operator, operands: list[float], as_written: bool) -> float:

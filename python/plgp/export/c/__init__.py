@@ -24,9 +24,10 @@ def write_header(model: Model, name: str | None = None, precision: str = "float6
 def write(model: Model, name: str | None = None, precision: str = "float64") -> str:
     """Return a file that defines ``predict``. It starts with its own header."""
     interface = Interface(model, name, precision)
+    is_plain = model.program.as_written
     if precision == "float32":
         model = in_float32(model)
-    source = Source(model.program, interface.real, interface.prefix)
+    source = Source(model.program, interface.real, interface.prefix, is_plain)
     signatures = interface.signatures()
     functions = [block(signatures["predict"], _predict(model, interface, source))]
     if isinstance(model.target, Classes):
@@ -40,14 +41,15 @@ def write(model: Model, name: str | None = None, precision: str = "float64") -> 
 def _predict(model: Model, interface: Interface, source: Source) -> Iterator[str]:
     program = model.program
     terms = list(map(staged_pieces, program.factors))
-    features = Features(model, interface, source, held_features(model, terms))
+    unclipped = model.features if source.is_plain else held_features(model, terms)
+    features = Features(model, interface, source, unclipped)
     has_tables = uses_tables(source, terms)
     if count := len(features.places) + has_tables * terms.count(None):
         yield f"{source.work} f[{count}];"
     yield f"{'int32_t' if program.fixed else source.work} total[{interface.outputs}];"
     yield from features.lines or ["(void)x;"]
     yield from (from_tables if has_tables else line_by_line)(source, features, terms)
-    is_finite = stays_finite(model, terms)
+    is_finite = not source.is_plain and stays_finite(model, terms)
     if isinstance(model.result, Classes):
         value = _output("k", Quantity(""), source, is_finite)
         yield f"for (unsigned long k = 0; k < {interface.outputs}; ++k) out[k] = {value};"

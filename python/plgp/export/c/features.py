@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ...model import Model
 from ...preparation.features import Calendar, Feature, Indicator, Lookup, Number
-from ...program.instructions import LARGEST
 from .interface import Interface
 from .source import Source, block, literal
 
@@ -24,24 +23,20 @@ class _Call(NamedTuple):
 class Features:
     """The lines that set ``f``, and each feature's place in it.
 
-    The features in `held` are read only by terms that are flat outside their ranges.
+    The features in `unclipped` need no clip.
     """
 
     def __init__(
-        self, model: Model, interface: Interface, source: Source, held: Collection[int]
+        self, model: Model, interface: Interface, source: Source, unclipped: Collection[int]
     ) -> None:
         self.model, self.interface, self.source = model, interface, source
         self.places: dict[int, int] = {}
         self.lines: list[str] = []
         groups: dict[str, dict[int, _Call]] = defaultdict(dict)
         for index, feature in model.features.items():
-            call = _call(feature, index in held)
+            call = _call(feature, index in unclipped)
             groups[call.helper][index] = call
-        if (
-            len(groups["filled"])
-            < _FEWEST_IN_A_TABLE
-            <= len(groups["filled"]) + len(groups["bounded"])
-        ):
+        if len(groups["filled"]) < _FEWEST_IN_A_TABLE <= len(groups["bounded"]):  # they join those
             groups["bounded"] |= {i: _call(model.features[i], False) for i in groups.pop("filled")}
         for helper, calls in groups.items():
             first = len(self.places)
@@ -87,12 +82,12 @@ class Features:
         return block(f"for (unsigned i = 0; i < {len(calls)}; ++i)", [f"f[{first} + i] = {value};"])
 
 
-def _call(feature: Feature, is_held: bool) -> _Call:
+def _call(feature: Feature, is_unclipped: bool) -> _Call:
     match feature:
         case Number(_, fill, low, high, shift, unit):
             if shift != 0 or unit != 1:
                 return _Call("scaled", (fill, low, high, shift, unit))
-            if is_held or (low <= -LARGEST and high >= LARGEST):
+            if is_unclipped:
                 return _Call("filled", (fill,))
             return _Call("bounded", (fill, low, high))
         case Indicator(code=code):

@@ -27,11 +27,12 @@ static $real clip($real value, $real low, $real high) {
   return value < high ? value : high;
 }""",
     "exponential": """\
-/* For x up to 88: a power of two, times a short series. */
+/* A power of two, times a short series. */
 static float exponential(float x) {
   float result = 1, scale = x < 0 ? 0.5f : 2.0f, term;
   int twos;
   if (!(x >= -87)) return x < 0 ? 0 : x;
+  if (x > 89) x = 89; /* which overflows */
   twos = (int)(x * 1.442695f);
   x = x - (float)twos * 0.693359375f + (float)twos * 2.1219444e-4f;
   for (term = 9; term > 0; term -= 1) result = 1 + result * x / term;

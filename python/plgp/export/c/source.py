@@ -101,9 +101,12 @@ class Source:
     ----------
     real, work : str
         The type of the inputs and outputs, and the one in which the program runs.
+    is_plain : bool
+        Whether it is a formula, which has no guards or clips even when rounded to float32.
     """
 
-    def __init__(self, program: Program, real: str, prefix: str) -> None:
+    def __init__(self, program: Program, real: str, prefix: str, is_plain: bool) -> None:
+        self.is_plain = is_plain
         self.program, self.real, self.prefix = program, real, prefix
         self.work = "double" if program.as_written else "float"
         self.tables: list[Table] = []
@@ -145,9 +148,9 @@ class Source:
         return "\n\n".join([*start, _NO_FUSING, *[_FLASH] * bool(self.tables), code, _END])
 
     def _operators(self, functions: list[str]) -> Iterable[str]:
-        for operator in statements.functions_needed(self.program):
+        for operator in statements.functions_needed(self.program, self.is_plain):
             if any(f"op_{operator.name}(" in function for function in functions):
-                formula = statements.definition(operator, self.program.as_written)
+                formula = statements.definition(operator, self.is_plain)
                 formula = re.sub(r"\w+(?=\()", lambda call: self._call(call[0]), formula)
                 parameters = ", ".join(f"{self.work} {name}" for name in "ab"[: operator.arity])
                 head = f"static {self.work} op_{operator.name}({parameters})"

@@ -48,8 +48,7 @@ def line_by_line(source: Source, features: Features, terms: Pieces) -> Iterator[
 
 def _instructions(factor: Factor, source: Source, features: Features) -> Iterator[str]:
     def expression(instruction: Instruction) -> str:
-        as_written = source.program.as_written
-        return statements.expression(instruction, source.constant, as_written, features.name)
+        return statements.expression(instruction, source.constant, source.is_plain, features.name)
 
     if registers := statements.registers(factor, source.program.outputs):
         yield f"{source.work} {', '.join(f'r{register} = 0' for register in registers)};"

@@ -7,15 +7,15 @@ from ...preparation.columns import Column
 from ...preparation.features import Calendar, Indicator, Lookup, Number
 from ..statements import real_bounds
 from .expressions import (
+    NEW_LINE,
     Sql,
     as_double,
     case,
-    past_bounds,
-    NEW_LINE,
     identifier,
     infix,
     made_of,
     number,
+    past_bounds,
     step,
     string,
 )
