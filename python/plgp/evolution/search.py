@@ -73,6 +73,14 @@ def r_squared(errors: Floats, variances: Floats) -> float:
     )
 
 
+class HeldOut(NamedTuple):
+    """What models like a solution gave for rows that they were not fitted to."""
+
+    rows: Indices  # of the problem
+    folds: Indices  # which model gave each
+    outputs: NDArray[Any]  # rows × outputs
+
+
 class Solution(NamedTuple):
     """A program and how good it is.
 
@@ -91,6 +99,8 @@ class Solution(NamedTuple):
         own features. Only an estimator's problem has categories.
     trends : tuple of int
         The features in which the program goes on past the training data.
+    held_out : HeldOut, optional
+        Its cross-validated outputs, for intervals and reports.
     """
 
     program: Program
@@ -100,6 +110,7 @@ class Solution(NamedTuple):
     quality: Quality | None = None
     features: tuple[Any, ...] = ()
     trends: tuple[int, ...] = ()
+    held_out: HeldOut | None = None
 
 
 class Scores(NamedTuple):

@@ -5,14 +5,14 @@
 FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1500
-MOST_VALIDATION_ROWS = 20_000
+MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
 #: The rounds without a better model after which a search ends, if its model has or has not
 #: outgrown the best by this factor.
 PATIENCE, LONG_PATIENCE, OVERGROWTH = 2, 7, 1.5
 #: Sizes up to about this are all equally easy to read.
 SMALL_SIZE = 30
-#: What a model e times as large must gain, as a share of the loss that is left or removed.
-SIZE_PRICE = 0.01
+#: A model pays this times the root of its size, as a share of the loss that it leaves or removes.
+SIZE_PRICE = 0.0012
 #: A model must beat the constant by this many times the loss of one validation row.
 SIGNIFICANCE = 2.0
 #: Once nearly every row is classified right, more confidence is not worth more terms.
@@ -29,7 +29,7 @@ SLOW_DECAY, FAST_DECAY = 0.88, 0.7
 #: Those two heights, in standard errors.
 NEAR_NOISE, FAR_ABOVE_NOISE = 3.0, 10.0
 #: After growth, each round multiplies the price of a term by this, if there are that many terms.
-PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 30
+PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 3
 #: The penalty falls no lower than this many standard errors.
 LOWEST_PENALTY = 0.7
 #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
@@ -112,4 +112,4 @@ FEWEST_TIMED_ROWS = 4000
 FINAL_ROUNDS = 2.5
 #: The front has up to this many table models for each factor of e in size.
 FRONT_BANDS = 2.5
-SWAP = False
+RP = 1

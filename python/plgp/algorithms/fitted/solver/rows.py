@@ -201,6 +201,11 @@ class Rows:
 
         return Assessment(*self.total(of_block))
 
+    def scores(self, basis: Basis, weights: Floats) -> Array:
+        """Return a model's outputs × rows."""
+        parts = self._map(lambda block: block.scores_of(block.values(basis), weights), self.blocks)
+        return np.concatenate(parts, axis=1)
+
     def sample(self, count: float, rng: np.random.Generator) -> Sample:
         """Return all the rows, or about `count` with more of those that are fitted badly."""
         share, offset = count / self.count, rng.random()

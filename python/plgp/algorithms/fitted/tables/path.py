@@ -98,13 +98,14 @@ class Path:
         workers = self.rows.workers
         return PlainProposals(self.columns, model, importances, sample, self.prior, rng, workers)
 
-    def advance(
-        self, level: Level, rng: np.random.Generator, offered: Sequence[Term] = ()
-    ) -> None:
+    def advance(self, level: Level, rng: np.random.Generator, offered: Sequence[Term] = ()) -> None:
         """Make a round at that penalty."""
         progress, terms = self.progress, self.progress.model.terms
         sample = self._sample(rng)
-        plain, least = self._plain(sample, rng), _PROMISING * level.penalty / len(sample.gradient) ** 0.5
+        plain, least = (
+            self._plain(sample, rng),
+            _PROMISING * level.penalty / len(sample.gradient) ** 0.5,
+        )
         count = tuning.FEWEST_CANDIDATES + int(tuning.CANDIDATE_SHARE * len(terms))
         seen = {term.key for term in terms}
         candidates = _new(offered, seen, len(offered))
@@ -208,8 +209,9 @@ class Path:
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
         levels = level.penalty * costs
+        relaxation = tuning.RELAXATION * level.pruning**tuning.RP
         effects = spreads * np.linalg.norm(weights[1:], axis=1)
-        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
+        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + relaxation * effects / levels)
         price = level.pruning * ((1 - tuning.LASSO_SHARE) * levels) ** 2 / 2
         sizes = term_sizes(terms, weights.shape[1])
         return Penalty(

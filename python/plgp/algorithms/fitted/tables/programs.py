@@ -70,6 +70,12 @@ class ProgramWriter:
             transform="exp" if self.link == "log" else None,
         )
 
+    def outputs(self, predictions: Floats) -> Floats:
+        """Return the solver's predictions (rows × outputs) as a program would give them."""
+        if self.classes == 2:
+            return np.c_[np.zeros(len(predictions)), predictions]
+        return predictions * self.units
+
     def _written(self, piece: Piece) -> Piece:
         levels = self.columns.levels[piece.feature]
         if not levels:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...._support.arrays import Indices
-from ....evolution.search import Context, Solution
+from ....evolution.search import Context, HeldOut, Solution
 from ....preparation.measured import Measured
 from .. import tuning
 from ..folds import Folds
@@ -147,7 +147,10 @@ class TableSearch:
             self._record()
             history.is_over = True
             return
-        heights, decays = (tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE), (tuning.SLOW_DECAY, tuning.FAST_DECAY)
+        heights, decays = (
+            (tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE),
+            (tuning.SLOW_DECAY, tuning.FAST_DECAY),
+        )
         decay = np.interp(history.level.penalty / noise, heights, decays) ** history.effort**-0.5
         lowest = tuning.LOWEST_PENALTY * noise
         history.level = Level(float(max(history.level.penalty * decay, lowest)))
@@ -184,7 +187,7 @@ class TableSearch:
     def _prune(self, rng: np.random.Generator) -> None:
         history = self.history
         for path in self.paths:
-            path.advance(history.level, rng) if tuning.SWAP else path.refit(history.level)
+            path.advance(history.level, rng)
         stage = self._record()
         history.since_best = 0 if stage is self.best else history.since_best + 1
         history.is_over = history.since_best >= tuning.PATIENCE or not stage.size
@@ -199,7 +202,9 @@ class TableSearch:
         validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
         size = sum(model.size for model in models) / len(models)
         cost = self._cost(validation.mean_loss, size)
-        self.history.stages.append(Stage(self.history.level, models, training, validation, size, cost))
+        self.history.stages.append(
+            Stage(self.history.level, models, training, validation, size, cost)
+        )
         return self.history.stages[-1]
 
     def _cost(self, loss: float, size: float) -> float:
@@ -210,7 +215,7 @@ class TableSearch:
         if self.folds.classifies:
             negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
         stake = min(abs(loss) + negligible, abs(constant - loss))
-        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.log1p(size / tuning.SMALL_SIZE)
+        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.sqrt(size)
         chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
         return loss + price * stake + chance * bool(size)
 
@@ -245,13 +250,26 @@ class TableSearch:
             if self.folds.splits and (stage is best or not model.terms):
                 model = self._refitted(stage, rng)
                 training = self.whole.rows.assess(self.loss)
-            products = with_trends(model, self.columns)
-            trends = {p.feature for one in products for p in one if p.open_below or p.open_above}
+            products, trends = with_trends(model, self.columns)
             solution = self.folds.solution(
                 writer.write(model, products), training, stage.validation
             )
-            solutions.append(solution._replace(trends=tuple(sorted(trends))))
+            held_out = self._held_out_outputs(stage, writer)
+            solutions.append(solution._replace(trends=trends, held_out=held_out))
         return [solution._replace(features=tuple(writer.features)) for solution in solutions]
+
+    def _held_out_outputs(self, stage: Stage, writer: ProgramWriter) -> HeldOut | None:
+        """Return what each fold's model gives for some of the rows that it did not see."""
+        if not self.folds.splits:
+            return None
+        rows, folds, scores = [], [], []
+        for fold, (held, model) in enumerate(zip(self.held_out, stage.models, strict=True)):
+            step = -(-held.count // tuning.MOST_REPORTED_ROWS)
+            rows.append(self.folds.splits[fold][1][::step])
+            folds.append(np.full(len(rows[-1]), fold))
+            scores.append(held.scores(model.basis, model.weights)[:, ::step])
+        outputs = writer.outputs(self.loss._predict(np.concatenate(scores, axis=1)).T)
+        return HeldOut(np.concatenate(rows), np.concatenate(folds), outputs)
 
     def _refitted(self, stage: Stage, rng: np.random.Generator) -> WeightedSum:
         """Return a stage's model, fitted to the held-out rows too."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ...._support.arrays import Floats
+from ....preparation.features import Number
 from ....program.pieces import Piece, Shape
 from .. import tuning
 from .columns import TableColumns
@@ -15,22 +16,39 @@ _AGREEMENT = 1.6
 _FEWEST_VALUES = 3
 
 
-def with_trends(model: WeightedSum, columns: TableColumns) -> list[list[Piece]]:
-    """Return each term's pieces, with the ramps that carry a trend open at the data's edge."""
+def with_trends(
+    model: WeightedSum, columns: TableColumns
+) -> tuple[list[list[Piece]], tuple[int, ...]]:
+    """Return each term's pieces, open where they carry a trend, and the features that have one."""
     products = [list(term.pieces) for term in model.terms]
+    features = columns.measured.inputs.features
+    # Only an estimator's features are clipped, and have a reach at which a trend ends.
+    clipped = {at for at, one in enumerate(features) if isinstance(one, Number) and one.reach}
     readers: dict[int, list[int]] = defaultdict(list)
     for at, term in enumerate(model.terms):
-        if len(term.pieces) == 1 and not term.table:
+        if len(term.pieces) == 1 and not term.table and term.pieces[0].feature in clipped:
             readers[term.pieces[0].feature].append(at)
+    trends = set()
     for column, terms in readers.items():
-        # Only an estimator's features have a reach, at which a trend ends.
-        if not (columns.is_number[column] and columns.measured.inputs.features[column].reach):
-            continue
         ramps, weights = [products[at][0] for at in terms], model.weights[1:][terms]
-        for end, side in ("open_below", -1), ("open_above", 1):
+        for side in -1, 1:
             for at in _carriers(ramps, weights, column, side, columns):
-                products[terms[at]][0] = products[terms[at]][0]._replace(**{end: True})
-    return products
+                products[terms[at]][0] = _opened(products[terms[at]][0], side < 0, side > 0)
+                trends.add(column)
+    # A ramp needs no instruction to hold it at an edge where its feature is clipped anyway.
+    held = clipped - trends
+    for term, pieces in zip(model.terms, products, strict=True):
+        for at, piece in enumerate(pieces if term.table or len(pieces) > 1 else ()):
+            if piece.is_ramp and piece.feature in held:
+                low, high = columns.low[piece.feature], columns.high[piece.feature]
+                pieces[at] = _opened(piece, piece.low <= low, piece.high >= high)
+    return products, tuple(sorted(trends))
+
+
+def _opened(piece: Piece, below: bool, above: bool) -> Piece:
+    return piece._replace(
+        open_below=bool(below or piece.open_below), open_above=bool(above or piece.open_above)
+    )
 
 
 def _carriers(
