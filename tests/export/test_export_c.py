@@ -66,6 +66,15 @@ def test_every_kind_of_feature_is_prepared_as_in_predict(extrapolates, tmp_path)
     np.testing.assert_array_equal(results, exported.predictions(model.model_, new))
 
 
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_a_formula_has_no_guards_or_clips(precision, tmp_path):
+    program, limits = plgp.Program.from_formula("sqrt(x0) + exp(x1)"), np.finfo(precision)
+    X = [[-4, 0], [4, 1000], [limits.max, -1000], [4, 88.5]]
+    results = run_c(tmp_path, export(program, "c", precision=precision), X)
+    expected = [limits.min, limits.max, np.sqrt(limits.max), np.exp(88.5)]
+    np.testing.assert_allclose(results[:, 0], expected, rtol=1e-6)
+
+
 def test_the_calendar(tmp_path):
     model, table = exported.calendar_model()
     results = run_c(tmp_path, export(model, "c"), model.read(table))

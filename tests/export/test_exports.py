@@ -36,6 +36,11 @@ def test_a_formula_is_computed_as_written_in_python(text):
     np.testing.assert_allclose(results, program(X), rtol=1e-14)
 
 
+def test_a_formula_takes_numbers_beyond_float32_in_python():
+    predict = run_python(export(plgp.Program.from_formula("x0 / 2"), "python"))["predict"]
+    assert predict([[1e300]]).item() == 5e299
+
+
 def test_the_graph_has_a_formulas_constants_in_full():
     text = export(plgp.Program.from_formula("0.1234567890123*pow(x0, 1.0000000001)"), "dot")
     assert "0.1234567890123" in text

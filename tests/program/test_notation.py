@@ -95,6 +95,8 @@ def test_long_formulas_work_up_to_the_limit():
     assert program([[1]]).item() == math.sqrt(sum(range(3000)))
     assert Program.from_formula(format_formula(program.trees()[0])) == program
     assert Program.from_formula("sign(" * 90 + "x0" + ")" * 90).size == 2 * 268 + 2
+    with pytest.raises(ValueError, match="written out"):
+        format_formula(parse_formula("sign(" * 90 + "x0" + ")" * 90))
     with pytest.raises(ValueError, match="limit"):
         Program.from_formula("1" * (MAX_LENGTH + 1))
 

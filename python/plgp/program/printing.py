@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from .formula import Constant, Operation, Tree, Unknown, Variable, fold
 from .instructions import format_double
-from .notation import ATOM, BARE_NAME, COMPARISON, NEGATION, POWER, PRODUCT, SUM
+from .notation import ATOM, BARE_NAME, COMPARISON, MAX_LENGTH, NEGATION, POWER, PRODUCT, SUM
 from .operators import SPELLED
 
+#: A part that is shared is written each time, so the text can grow far faster than the tree.
+_LONGEST = 2 * MAX_LENGTH
 _INFIX = {
     "<": (" < ", COMPARISON),
     "+": (" + ", SUM),
@@ -38,6 +40,10 @@ def format_formula(
     """Return the text of a formula. `number` writes the size of each constant."""
 
     def write(node: Tree, operands: list[_Text]) -> _Text:
+        if any(len(operand.text) > _LONGEST for operand in operands):
+            raise ValueError(
+                f"written out, the formula is past the limit of {_LONGEST:,} characters"
+            )
         match node:
             case Constant(value):
                 is_negative = math.copysign(1, value) < 0
