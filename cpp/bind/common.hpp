@@ -95,8 +95,8 @@ auto without_gil(Action action) {
 void bind_engine(py::module_ module);
 void bind_variation(py::module_ module);
 void bind_cache(py::module_ module);
-void bind_fitted(py::module_ module);
 void bind_terms(py::module_ module);
+void bind_formulas(py::module_ module);
 void bind_cgp(py::module_ module);
 void bind_coevolution(py::module_ module);
 

@@ -6,8 +6,8 @@ PYBIND11_MODULE(_core, module) {
   bind_engine(module);
   bind_variation(module.def_submodule("variation"));
   bind_cache(module.def_submodule("cache"));
-  bind_fitted(module.def_submodule("fitted"));
   bind_terms(module.def_submodule("tables"));
+  bind_formulas(module.def_submodule("formulas"));
   bind_cgp(module.def_submodule("cgp"));
   bind_coevolution(module.def_submodule("coevolution"));
 }

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from . import cache as cache
 from . import cgp as cgp
 from . import coevolution as coevolution
-from . import fitted as fitted
+from . import formulas as formulas
 from . import tables as tables
 from . import variation as variation
 

@@ -169,6 +169,17 @@ class PLGPEstimator(BaseEstimator):
         -------
         self
         """
+        return self._fit(X, y, sample_weight, groups, callbacks)
+
+    def _fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        callbacks: Callback | Iterable[Callback],
+        sigma: ArrayLike | None = None,
+    ) -> Self:
         started = time.perf_counter()
         algorithm = training.choose_algorithm(self.algorithm, **self._settings())
         seed = training.choose_seed(self.random_state)
@@ -179,7 +190,7 @@ class PLGPEstimator(BaseEstimator):
         table = self._table_like_training(X) if earlier else as_table(X)
         named_columns = hasattr(self, "feature_names_in_") if earlier else bool(column_names(table))
         inputs, task, problem = self._pose(
-            table, y, sample_weight, groups, algorithm, seed, earlier
+            table, y, sample_weight, groups, sigma, algorithm, seed, earlier
         )
         run = evolve(
             algorithm,
@@ -210,6 +221,7 @@ class PLGPEstimator(BaseEstimator):
         y: ArrayLike | None,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
+        sigma: ArrayLike | None,
         algorithm: Algorithm,
         seed: int,
         earlier: Front | None,
@@ -222,8 +234,11 @@ class PLGPEstimator(BaseEstimator):
         old_inputs, old_target = (
             (earlier.inputs_in_use(), earlier.target) if earlier else (None, None)
         )
-        weights = relative_weights(sample_weight, len(table))
-        task = self._task(y, len(table), weights, standardize, old_target)
+        bars = None if sigma is None else training.read_sigma(sigma, len(table))
+        weights = relative_weights(
+            sample_weight if bars is None else (bars.min() / bars) ** 2, len(table)
+        )
+        task = self._task(y, len(table), weights, standardize, old_target)._replace(sigma=bars)
         if groups is not None:
             task = task._replace(groups=training.read_groups(groups, len(table)))
         split_seed, reads_tables = seed if standardize else None, algorithm.reads_tables
@@ -291,7 +306,8 @@ class PLGPEstimator(BaseEstimator):
         """The best program found at each size, smallest first. `select` switches to any of them.
 
         The columns are ``size``, ``validation_score`` and ``training_score`` (accuracy or R²),
-        ``validation_loss`` (the log loss, or the regressor's `loss`), ``extrapolates`` and ``chosen``.
+        ``validation_loss`` (the log loss, or the regressor's `loss`), ``extrapolates`` (whether it
+        is a formula, which is computed at any distance from the data), ``chosen`` and ``formula``.
         """
         return self._fitted_front().table()
 

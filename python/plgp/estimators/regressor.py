@@ -1,12 +1,17 @@
 """The regressor."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
+import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._support.arrays import Floats
 from ..algorithms.fitted.solver.losses import Loss, loss_named
+from ..evolution.loop import Callback
 from ..evolution.search import Algorithm
+from ..model.laws import constants_table
 from ..preparation.outcomes import read_quantities
 from ..preparation.targets import Quantities
 from .base import PLGPEstimator
@@ -26,6 +31,17 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         these, terms multiply. "quantile" fits the `quantile`. Or give a `plgp.Loss` of your own.
     quantile : float
         The share of the targets that should lie under the prediction, for that loss.
+    noise : "auto", "constant" or "relative"
+        Whether the rows scatter about a formula by a fixed amount, or by a share of its value. By
+        default, whichever describes them better.
+    template : str, optional
+        The form of the formula, such as ``"A*exp(-g*t)*f(t)"``. Columns go by name. Other names but
+        ``pi`` are constants to fit, and unknown functions are searched for.
+    units : dict, optional
+        The unit of each column, such as ``{"g": "m/s^2"}``. A column that is left out has none. The
+        model is then a formula whose units agree.
+    target_unit : str, optional
+        The unit of the target.
 
     Examples
     --------
@@ -43,6 +59,10 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         *,
         loss: str | Loss = "squared",
         quantile: float = 0.5,
+        noise: str = "auto",
+        template: str | None = None,
+        units: Mapping[Any, str] | None = None,
+        target_unit: str | None = None,
         max_size: int | None = None,
         max_terms: int | None = None,
         monotonic_cst: Any = None,
@@ -64,6 +84,53 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         )
         self.loss = loss
         self.quantile = quantile
+        self.noise = noise
+        self.template = template
+        self.units = units
+        self.target_unit = target_unit
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        *,
+        callbacks: Callback | Iterable[Callback] = (),
+    ) -> Self:
+        """Evolve a program, as `PLGPEstimator.fit` does.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, callbacks
+            As there.
+        sigma : float or array-like, shape (rows,), optional
+            Error bars: the standard deviation of each measurement of y. The errors of a formula's
+            constants then follow from these, and not from the scatter.
+
+        Returns
+        -------
+        self
+        """
+        if sigma is not None and (sample_weight is not None or self.noise != "auto"):
+            raise ValueError(
+                "sigma says how much each row counts, so it cannot go with sample_weight or noise"
+            )
+        return self._fit(X, y, sample_weight, groups, callbacks, sigma)
+
+    def _settings(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in ("template", "units", "target_unit")}
+        return super()._settings() | given | {"noise": None if self.noise == "auto" else self.noise}
+
+    @property
+    def constants_(self) -> pd.DataFrame:
+        """A formula's constants: ``name``, ``value`` and standard ``error``.
+
+        With units there is a column ``unit``, and with several targets one for the ``target``. An
+        error is NaN if the data do not determine that constant. A table model has no rows here.
+        """
+        return constants_table(self.model_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

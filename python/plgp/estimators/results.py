@@ -24,7 +24,14 @@ def best_of(run: Run) -> Solution:
 def model_of(solution: Solution, inputs: Inputs, target: Target) -> Model:
     """Return a solution as a model of the user's table."""
     inputs = replace(inputs, features=inputs.features + solution.features)
-    return Model(solution.program, inputs, target, solution.extrapolates, trends=solution.trends)
+    return Model(
+        solution.program,
+        inputs,
+        target,
+        solution.extrapolates,
+        trends=solution.trends,
+        laws=solution.laws,
+    )
 
 
 def front_of(run: Run, inputs: Inputs, target: Target, problem: Problem) -> Front:
@@ -35,7 +42,16 @@ def front_of(run: Run, inputs: Inputs, target: Target, problem: Problem) -> Fron
         training, validation, loss = (float(one) if math.isfinite(one) else None for one in quality)
         extrapolates = bool(solution.extrapolates)
         candidates.append(
-            Candidate(solution.program, training, validation, extrapolates, loss, solution.trends)
+            Candidate(
+                solution.program,
+                training,
+                validation,
+                extrapolates,
+                loss,
+                solution.trends,
+                solution.laws,
+                solution.is_approximation,
+            )
         )
     features = max((solution.features for solution in run.front), key=len)
     best = best_of(run)

@@ -41,6 +41,7 @@ class Task(NamedTuple):
     weights: Floats | None
     problem: Callable[..., Problem]
     groups: Indices | None = None  # of rows that must stay on one side of every split
+    sigma: Floats | None = None  # each row's error bar
 
     @classmethod
     def of_classes(cls, classes: Classes, indices: Indices, weights: Floats | None) -> Self:
@@ -121,7 +122,9 @@ def prepare_run(
             items = tuple(item.unclipped() for item in task.target.items)
             task = task._replace(target=replace(task.target, items=items))
         problem = task.pose(features, None)
-        problem.measured = Measured(inputs, matrix, task.encoded, task.groups)
+        problem.measured = Measured(
+            inputs, matrix, task.encoded, task.groups, task.target, task.sigma
+        )
         return inputs, task, problem
     inputs, features = fit_inputs(
         table, signals(task.target, task.encoded), task.weights, standardize, earlier, task.groups
@@ -144,6 +147,21 @@ def read_groups(groups: ArrayLike, rows: int) -> Indices:
     if numbers.min() == numbers.max() == 0 and rows > 1:
         raise ValueError("groups has only one label, so no rows could be held out for validation")
     return np.where(numbers < 0, rows + np.arange(rows), numbers)
+
+
+def read_sigma(sigma: ArrayLike, rows: int) -> Floats:
+    """Return an error bar for each row, from one for each or one for all."""
+    try:
+        values = np.asarray(sigma, float)
+    except (TypeError, ValueError):
+        raise ValueError("sigma must be numbers") from None
+    if values.shape not in ((), (rows,), (rows, 1)):
+        raise ValueError(
+            f"sigma must be one number or have the shape {(rows,)}, not {values.shape}"
+        )
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise ValueError("sigma must be positive and finite in every row")
+    return np.broadcast_to(values.ravel(), rows).copy()
 
 
 def choose_algorithm(given: Algorithm | str | None, **settings: Any) -> Algorithm:

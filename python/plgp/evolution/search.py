@@ -12,6 +12,7 @@ from .. import _core
 from .._support.arrays import Floats, Indices, Mask
 from ..problem import Problem
 from ..program import Program
+from ..program.law import Law
 
 State = dict[str, NDArray[Any]]
 
@@ -91,7 +92,7 @@ class Solution(NamedTuple):
     fitness, validation : float
         Its fitness on training and on validation rows. Without the latter, the second is NaN.
     extrapolates : bool
-        Whether it is a formula that held outside the range it was fitted on, and needs no clipping.
+        Whether it is a formula, which is computed at any distance from the data.
     quality : Quality, optional
         Its scores, from a search that holds out its own validation rows.
     features : tuple
@@ -101,6 +102,11 @@ class Solution(NamedTuple):
         The features in which the program goes on past the training data.
     held_out : HeldOut, optional
         Its cross-validated outputs, for intervals and reports.
+    laws : tuple of Law
+        For a formula, each target's constants and noise. Its program reads the columns and gives
+        the targets in the user's own units, whatever the problem's are.
+    is_approximation : bool
+        Whether its errors are a pattern rather than noise, so that a closer model exists.
     """
 
     program: Program
@@ -111,6 +117,8 @@ class Solution(NamedTuple):
     features: tuple[Any, ...] = ()
     trends: tuple[int, ...] = ()
     held_out: HeldOut | None = None
+    laws: tuple[Law, ...] = ()
+    is_approximation: bool = False
 
 
 class Scores(NamedTuple):

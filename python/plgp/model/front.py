@@ -12,6 +12,8 @@ from ..preparation.features import Number
 from ..preparation.inputs import Inputs
 from ..preparation.targets import Target
 from ..program import Program
+from ..program.law import Law, are_rivals
+from .laws import equations
 from .model import Model, features_named
 
 _NUMBERS = ("validation_score", "validation_loss", "training_score")
@@ -27,6 +29,8 @@ class Candidate:
     extrapolates: bool = False
     validation_loss: float | None = None  # what it was fitted by; for classes, the log loss
     trends: tuple[int, ...] = ()  # as for `Model`
+    laws: tuple[Law, ...] = ()
+    is_approximation: bool = False  # its errors are a pattern rather than noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +65,19 @@ class Front:
             self.target,
             candidate.extrapolates,
             trends=candidate.trends,
+            laws=candidate.laws,
         )
 
     @cached_property
     def model(self) -> Model:
         """The chosen model."""
         return self._model(self.candidates[self.chosen])
+
+    @property
+    def rivals(self) -> list[int]:
+        """The positions of the other formulas that fit about as well as the chosen one."""
+        laws, others = self.candidates[self.chosen].laws, enumerate(self.candidates)
+        return [at for at, one in others if at != self.chosen and are_rivals(laws, one.laws)]
 
     def inputs_in_use(self) -> Inputs:
         """Return the inputs without the last features, if only other candidates' tables need them."""
@@ -115,6 +126,7 @@ class Front:
                 "training_score": candidate.training_score,
                 "extrapolates": candidate.extrapolates,
                 "chosen": position == self.chosen,
+                "formula": "; ".join(equations(self._model(candidate))),
             }
             for position, candidate in enumerate(self.candidates)
         ]

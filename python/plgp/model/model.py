@@ -18,6 +18,8 @@ from ..preparation.inputs import TREND_REACH, Inputs
 from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
 from ..program.instructions import LARGEST
+from ..program.law import Law
+from .domain import Domain, PlainEncoder
 
 _TYPICAL_ROWS = 1056
 
@@ -41,6 +43,8 @@ class Model:
         Whether it is only a program, with no training data behind it.
     trends : tuple of int
         The features that are clipped at their reach, and not at their training range.
+    laws : tuple of Law
+        For a fitted formula, each target's constants and noise.
     """
 
     program: Program
@@ -49,6 +53,7 @@ class Model:
     extrapolates: bool = False
     is_bare: bool = False
     trends: tuple[int, ...] = ()
+    laws: tuple[Law, ...] = ()
 
     def __post_init__(self) -> None:
         if self.program.outputs != len(self.target.names):
@@ -61,6 +66,14 @@ class Model:
                 f"the program reads feature x{needed - 1}, "
                 f"but there are only {len(self.inputs.features)} features"
             )
+
+        needed = features_named(self.program)
+        if self.laws and (
+            len(self.laws) != self.program.outputs
+            or not self.program.as_written
+            or not all(needed <= len(law.inside) <= len(self.inputs.columns) for law in self.laws)
+        ):
+            raise ValueError("the formulas' constants and noise do not suit the program")
 
     @classmethod
     def of(cls, program: Program) -> "Model":
@@ -75,21 +88,23 @@ class Model:
     @property
     def clips(self) -> bool:
         """Whether inputs and predictions are held to their training ranges."""
-        return not (self.extrapolates or self.is_bare)
+        return not (self.extrapolates or self.is_bare or self.program.as_written)
 
     @cached_property
     def features(self) -> dict[int, Feature]:
         """The features that the program reads, by number, with the clipping that applies."""
         features = {index: self.inputs.features[index] for index in self.program.features}
         for index, item in features.items():
-            if isinstance(item, Number) and (self.extrapolates or index in self.trends):
+            if isinstance(item, Number) and self.program.as_written:
+                features[index] = Number(item.column, item.fill)
+            elif isinstance(item, Number) and (self.extrapolates or index in self.trends):
                 features[index] = item.unclipped() if self.extrapolates else item.extended()
         return features
 
     @cached_property
     def _reaches(self) -> tuple[Indices, Floats, Floats]:
         """The columns that a table model reads as numbers, and the ends of its reach in each."""
-        read = () if self.extrapolates else (self.inputs.features[at] for at in self.features)
+        read = () if not self.clips else (self.inputs.features[at] for at in self.features)
         wide = [item.extended() for item in read if isinstance(item, Number) and item.reach]
         ends = np.reshape([(item.low, item.high) for item in wide], (-1, 2)).T
         return np.array([item.column for item in wide], np.intp), *ends
@@ -101,18 +116,23 @@ class Model:
         is_far = np.fmin.reduce(matrix)[columns] < low
         is_far |= np.fmax.reduce(matrix)[columns] > high
         if is_far.any():
-            names = [repr(self.inputs.columns[column].name) for column in columns[is_far]]
-            listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
             warnings.warn(
-                f"{listed} {'have' if names[1:] else 'has'} values far outside the training data. "
+                f"{self._which_have(columns[is_far])} values far outside the training data. "
                 f"No trend goes on for more than {TREND_REACH:g} times a column's training range, "
                 "so these predictions are those of a nearer value.",
                 stacklevel=5,
             )
 
+    def _which_have(self, columns: Indices) -> str:
+        names = [repr(self.inputs.columns[column].name) for column in columns]
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+        return f"{listed} {'have' if names[1:] else 'has'}"
+
     @cached_property
     def result(self) -> Target:
         """The target, with the clipping that applies."""
+        if self.program.as_written and isinstance(self.target, Quantities):
+            return replace(self.target, items=tuple(map(Quantity, self.target.names)))
         if self.extrapolates and isinstance(self.target, Quantities):
             return replace(self.target, items=tuple(q.unclipped() for q in self.target.items))
         return self.target
@@ -134,7 +154,7 @@ class Model:
             words[is_feature] = FEATURE_TAG + used.searchsorted(words[is_feature] - FEATURE_TAG)
             factors.append(replace(factor, code=code))
         scaling = {int(used.searchsorted(index)): pair for index, pair in live.scaling.items()}
-        encoder = Encoder(list(self.features.values()))
+        encoder = (PlainEncoder if live.as_written else Encoder)(list(self.features.values()))
         return encoder, replace(live, factors=factors, scaling=scaling)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -145,6 +165,7 @@ class Model:
             self.extrapolates,
             self.is_bare,
             self.trends,
+            self.laws,
         )
 
     def read(self, table: Table) -> NDArray[Any]:
@@ -160,12 +181,33 @@ class Model:
         shape = (len(matrix),) if labels else (len(matrix), program.outputs)
         check_memory("the predictions", 8 * np.prod(shape, dtype=float))
         results = np.empty(shape, np.intp if labels else np.float64)
+        is_outside = np.zeros(len(self.features), bool)
         for rows, features in encoder.blocks(matrix):
-            outputs = program(features, n_jobs if len(features) > 1024 else 1)
+            threads = n_jobs if len(features) > 1024 else 1
+            if self.laws:
+                outputs, is_moved = self._domain.run(features, threads)
+                is_outside |= is_moved
+            else:
+                outputs = program(features, threads)
             results[rows] = outputs.argmax(axis=1) if labels else self.result.decode(outputs)
+        if is_outside.any():
+            columns = np.array([feature.column for feature in self.features.values()])
+            warnings.warn(
+                f"{self._which_have(columns[is_outside])} values at which the formula is undefined, "
+                "overflows or has crossed a pole. Those rows get its value at the nearest point "
+                "that it supports.",
+                stacklevel=4,
+            )
         return results
 
-    def prepare(self, X: Any) -> NDArray[np.float32]:
+    @cached_property
+    def _domain(self) -> Domain:
+        used = list(self.features)
+        numbers = [item for at in used if isinstance(item := self.inputs.features[at], Number)]
+        low, high = np.reshape([(item.low, item.high) for item in numbers], (-1, 2)).T
+        return Domain(self._runner[1], self.laws, used, low, high)
+
+    def prepare(self, X: Any) -> NDArray[Any]:
         """Return the features that `program` reads for those rows. The others are 0.
 
         Parameters
@@ -175,10 +217,15 @@ class Model:
 
         Returns
         -------
-        ndarray of float32, shape (rows, features)
+        ndarray, shape (rows, features)
+            Float64 for a formula, and else float32.
         """
-        matrix = self.read(as_table(X))
-        features = np.zeros((len(matrix), len(self.inputs.features)), np.float32, order="F")
+        return self.all_features(self.read(as_table(X)))
+
+    def all_features(self, matrix: NDArray[Any]) -> NDArray[Any]:
+        """Return what `prepare` does, for a table that `read` gave."""
+        kind = np.float64 if self.program.as_written else np.float32
+        features = np.zeros((len(matrix), len(self.inputs.features)), kind, order="F")
         features[:, list(self.features)] = self._runner[0](matrix)
         return features
 
@@ -236,14 +283,14 @@ class Model:
     def feature_steps(self, index: int) -> list[str]:
         """Say how a feature is scaled, if it is."""
         feature = self.inputs.features[index]
-        if not isinstance(feature, Number):
+        if not isinstance(feature, Number) or self.program.as_written:
             return []
         steps = [f"minus {feature.shift!r}"] if feature.shift else []
         return steps + ([f"over {feature.unit!r}"] if feature.unit != 1 else [])
 
     def output_steps(self, output: int) -> list[str]:
         """Say how an output is scaled, if it is."""
-        if isinstance(self.target, Classes):
+        if isinstance(self.target, Classes) or self.program.as_written:
             return []
         item = self.target.items[output]
         steps = [f"times {item.unit!r}"] if item.unit != 1 else []

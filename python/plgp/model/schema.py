@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..preparation import columns, features, inputs, kinds, targets
-from ..program import Program
+from ..program import Program, law
 from . import front
 
 _LARGEST = sys.float_info.max
@@ -113,6 +113,29 @@ class Classes(Record, tag="classes"):
         return super().restored()
 
 
+class Estimate(Record, tag="estimate"):
+    holds = law.Estimate
+    name: str
+    value: Finite
+    error: Finite | None
+    digits: int
+    unit: str = ""
+
+
+class Law(Record, tag="law"):
+    holds = law.Law
+    formula: str
+    constants: tuple[Estimate, ...]
+    correlations: tuple[tuple[Finite, ...], ...]
+    noise: law.Noise
+    scatter: Finite
+    error_bar: Finite
+    rows: int
+    nats: Finite
+    denominators: tuple[str, ...]
+    inside: tuple[Finite, ...]
+
+
 class Candidate(Record, tag="candidate"):
     holds = front.Candidate
     program: tuple[str, ...]  # its lines
@@ -121,6 +144,8 @@ class Candidate(Record, tag="candidate"):
     extrapolates: bool = False
     validation_loss: Finite | None = None
     trends: tuple[int, ...] = ()
+    laws: tuple[Law, ...] = ()
+    is_approximation: bool = False
 
     def _fields(self) -> dict[str, Any]:
         return super()._fields() | {"program": Program.parse("\n".join(self.program))}

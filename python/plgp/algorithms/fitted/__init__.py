@@ -12,7 +12,9 @@ from ...evolution.search import Algorithm, Context, Search
 from ...preparation.measured import Measured
 from ...problem import Classification, Problem
 from ...program.operators import COPY, IF, operator_set
+from .formulas.tuning import MOST_TARGETS
 from .schedule import FittedSearch
+from .solver.losses import Loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,16 @@ class FittedPLGP(Algorithm):
         and formulas use those of physics.
     formulas : bool
         Whether to look for a formula.
+    noise : "auto", "constant" or "relative"
+        Whether the rows scatter about a formula by a fixed amount, or by a share of its value. By
+        default, whichever describes them better.
+    template : str, optional
+        The form of the formula, such as ``"A*exp(-g*t)*f(t)"``. Columns go by name. Other names but
+        ``pi`` are constants to fit, and unknown functions are searched for.
+    units : dict, optional
+        The unit of each column, such as ``{"g": "m/s^2"}``. A column that is left out has none.
+    target_unit : str, optional
+        The unit of the target.
     evolved_terms : bool
         Whether a table model may have evolved terms beside its plain ones.
     effort : float
@@ -57,6 +69,10 @@ class FittedPLGP(Algorithm):
     monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None
     operators: tuple[str, ...] | None = None
     formulas: bool = True
+    noise: str = "auto"
+    template: str | None = None
+    units: Mapping[Any, str] | None = None
+    target_unit: str | None = None
     evolved_terms: bool = True
     effort: float = 1.0
 
@@ -65,6 +81,14 @@ class FittedPLGP(Algorithm):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name))
         check_flag("formulas", self.formulas)
+        check_choice("noise", self.noise, ("auto", "constant", "relative"))
+        for name in "template", "target_unit":
+            if not isinstance(getattr(self, name), str | None):
+                raise TypeError(f"{name} must be text, not {getattr(self, name)!r}")
+        if self.units is not None:
+            if not hasattr(self.units, "keys"):
+                raise TypeError(f"units must give each column's unit by name, not {self.units!r}")
+            vars(self)["units"] = dict(self.units)
         check_flag("evolved_terms", self.evolved_terms)
         check_number("effort", self.effort, 0.01, 1e6)
         if (given := self.monotonic_cst) is not None:
@@ -81,6 +105,27 @@ class FittedPLGP(Algorithm):
     def start(self, context: Context) -> Search:
         """Return a search that is ready for generation 0."""
         return FittedSearch(self, context)
+
+    @property
+    def asks_for_formula(self) -> bool:
+        """Whether the settings leave no place for a table model."""
+        return any(one is not None for one in (self.template, self.units, self.target_unit))
+
+    def seeks_formulas(self, problem: Problem, measured: Measured, loss: Loss) -> bool:
+        """Return whether to look for a formula. If one is asked for and cannot be had, say why."""
+        obstacles = {
+            "formulas=False": not self.formulas,
+            "classes": isinstance(problem, Classification),
+            "monotonic_cst": self.directions(problem, measured).any(),
+            f"more than {MOST_TARGETS} targets": problem.outputs > MOST_TARGETS,
+        }
+        if self.asks_for_formula:
+            obstacles["a loss other than the squared one"] = not loss._is_quadratic
+            for obstacle in (name for name, applies in obstacles.items() if applies):
+                raise ValueError(
+                    f"a template or units ask for a formula, which cannot go with {obstacle}"
+                )
+        return not any(obstacles.values())
 
     def directions(self, problem: Problem, measured: Measured) -> Floats:
         """Return `monotonic_cst` as a number for each column."""

@@ -1,0 +1,15 @@
+// Rewrites of a formula that keep its values.
+#pragma once
+
+#include "formulas/formula.hpp"
+
+namespace plgp::formulas {
+
+// Folds constants, merges like terms and factors, drops needless brackets and sorts. Each group is
+// scaled so that one coefficient is 1 or -1, or else the constants would not be identifiable.
+void normalise(Sum& formula, const Grammar& grammar);
+
+// Moves common factors into or out of brackets, where that shortens the description.
+void factorise(Sum& formula, const Grammar& grammar);
+
+}  // namespace plgp::formulas

@@ -1,0 +1,101 @@
+"""The rows that a formula must explain, and the models of their noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .... import _core
+from ...._support.arrays import Floats, Indices
+from . import tuning
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One target's rows, in float64 and in the user's units.
+
+    `precision` is each row's root weight, or one over its error bar. `noises` are those to choose
+    from: "constant", "relative", or only "given" for error bars.
+    """
+
+    X: Floats
+    y: Floats
+    precision: Floats
+    noises: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def sample(self, noise: str, rows: Indices | slice = slice(None)) -> "_core.formulas.Sample":
+        """Return rows for the core. Relative errors are those of the logarithm."""
+        return _core.formulas.Sample(
+            self.X[rows], self.y[rows], self.weights(noise)[rows], noise == "relative"
+        )
+
+    def weights(self, noise: str) -> Floats:
+        """Return what multiplies each residual. It keeps their squares in the range of float64."""
+        return self.precision / self.precision.max() / (1 if noise == "relative" else self._size)
+
+    def offset(self, noise: str) -> float:
+        """Return the nats that make the likelihood of one noise comparable with another's."""
+        if noise == "relative":
+            return float(np.log(np.abs(self.y)).sum()) + tuning.RELATIVE_NOISE_NATS
+        return len(self) * float(np.log(self._size))
+
+    @cached_property
+    def _size(self) -> float:
+        return float(np.abs(self.y).max()) or 1.0
+
+    def variation(self, noise: str) -> float:
+        """Return the loss of the best constant."""
+        y, weights = np.log(np.abs(self.y)) if noise == "relative" else self.y, self.weights(noise)
+        mean = np.average(y, weights=(weights / weights.max()) ** 2)
+        return float(np.sum(((y - mean) * weights) ** 2)) or 1e-300
+
+    @cached_property
+    def middle(self) -> int:
+        """A row that is near the mean of every feature."""
+        distances = np.abs(self.X - self.X.mean(axis=0)) / (np.ptp(self.X, axis=0) + 1e-300)
+        return int(distances.max(axis=1).argmin())
+
+    def has_pattern(self, predictions: Floats) -> bool:
+        """Return whether neighbouring rows err on the same side, as they would not by noise."""
+        signs, (rows, nearest) = np.sign(self.y - predictions), self._neighbours
+        return bool(signs[rows] @ signs[nearest] > tuning.PATTERN_SIGMAS * np.sqrt(len(rows)))
+
+    @cached_property
+    def _neighbours(self) -> tuple[Indices, Indices]:
+        """Some rows, and for each the nearest other row, by the ranks of the features."""
+        ranks = self.X.argsort(axis=0, kind="stable").argsort(axis=0)
+        rows = np.arange(len(self))[:: -(-len(self) // tuning.NEIGHBOUR_PAIRS)]
+        nearest = KDTree(ranks, balanced_tree=False).query(ranks[rows], 2, eps=0.5)[1]
+        return rows, np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0]) % len(self)
+
+    def surroundings(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return points between the rows, and points a little past them."""
+        X, count = self.X, tuning.SURROUNDING_POINTS
+        low, high = X.min(axis=0), X.max(axis=0)
+        margin = tuning.NEAR_SHARE * (high - low)
+        # A quantity that keeps one sign is not taken to zero, where many laws have a pole.
+        lowest = np.where(low >= 0, np.maximum(low - margin, tuning.NEAR_RATIO * low), low - margin)
+        highest = np.where(
+            high <= 0, np.minimum(high + margin, tuning.NEAR_RATIO * high), high + margin
+        )
+        if X.shape[1] == 1:
+            knots = np.sort(X[:, 0])
+            dense = np.interp(np.linspace(0, len(knots) - 1, count), np.arange(len(knots)), knots)
+            ends = np.linspace([low[0], high[0]], [lowest[0], highest[0]], 8).ravel()
+            return np.r_[dense, np.linspace(low[0], high[0], count)][:, None], ends[:, None]
+        starts, others = X[rng.integers(len(X), size=(2, count))]
+        columns = np.arange(count) % X.shape[1]
+        is_low = np.arange(count) // X.shape[1] % 2 == 0
+        # Each starts from a row that is already near that end of its column.
+        X = X[: tuning.SCREENING_ROWS]
+        order = X.argsort(axis=0, kind="stable")
+        depth = rng.integers(max(len(X) // 10, 1), size=count)
+        past = X[order[np.where(is_low, depth, -1 - depth), columns]]
+        past[np.arange(count), columns] = np.where(is_low, lowest[columns], highest[columns])
+        is_signed = (low < 0) & (high > 0)
+        others = np.where(is_signed & (starts * others < 0), starts, others)
+        return starts + tuning.NEAR_SHARE * (others - starts), past
