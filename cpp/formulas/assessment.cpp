@@ -67,7 +67,7 @@ class Assessor {
       }
     }
     normalise(formula, grammar);
-    free_coefficients(formula, grammar);
+    free_coefficients(formula, grammar, true);
     fitter.fit(formula, thorough);
     place_steps(formula, fitter);
     normalise(formula, grammar);

@@ -184,7 +184,7 @@ class Run {
   // Fits a formula with more of its numbers free, and then fixes those that it can.
   void develop(Sum formula, bool frees_powers) {
     const double length = std::min(describe(formula, grammar_).length, longest_);
-    free_coefficients(formula, grammar_);
+    free_coefficients(formula, grammar_, frees_powers && random_.chance(0.5));
     const bool frees_all = frees_powers && random_.chance(0.25);
     size_t room = std::min(fitter_.count() / 3, Fitter::kMostParameters - 16);
     std::vector<Site> sites = sites_of(formula, grammar_);

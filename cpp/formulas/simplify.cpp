@@ -23,17 +23,17 @@ Number freed(double value, uint64_t salt) {
   return Number::free(value == 0 ? hair : value * (1 + hair));
 }
 
-void free_coefficients(Sum& sum, bool keeps_scale) {
+void free_coefficients(Sum& sum, bool keeps_scale, bool unties) {
   uint64_t salt = hash(sum, Detail::values);
   for (Term& term : sum) {
     if (keeps_scale && term.coefficient.is_unit()) {
       keeps_scale = false;
-    } else if (!term.coefficient.is_free) {
+    } else if (unties || !term.coefficient.is_free) {
       term.coefficient = freed(term.coefficient.value, ++salt);
     }
     for (Factor& factor : term.factors) {
       if (factor.sum.empty()) continue;
-      free_coefficients(factor.sum, factor.kind == Kind::group || factor.kind >= Kind::abs);
+      free_coefficients(factor.sum, factor.kind == Kind::group || factor.kind >= Kind::abs, unties);
     }
   }
 }
@@ -294,8 +294,8 @@ class Surgeon {
 
 }  // namespace
 
-void free_coefficients(Sum& formula, const Grammar& grammar) {
-  for (Sum* part : searched_parts(formula, grammar)) free_coefficients(*part, false);
+void free_coefficients(Sum& formula, const Grammar& grammar, bool unties) {
+  for (Sum* part : searched_parts(formula, grammar)) free_coefficients(*part, false, unties);
 }
 
 void free_powers(Term& term, FeatureSet features, uint64_t salt) {

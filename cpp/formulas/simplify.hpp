@@ -16,8 +16,9 @@ struct Criterion {
   Effort effort(int steps) const { return {steps, 0.2 / rows}; }
 };
 
-// Frees each coefficient, but for the one that fixes the scale of a group. Equal sums stay equal.
-void free_coefficients(Sum& formula, const Grammar& grammar);
+// Frees each coefficient, but for the one that fixes the scale of a group. With `unties`, those
+// that were one constant become several. Equal sums stay equal.
+void free_coefficients(Sum& formula, const Grammar& grammar, bool unties = false);
 // Frees a term's powers, and gives it a free power of each of `features`.
 void free_powers(Term& term, FeatureSet features, uint64_t salt);
 

@@ -10,8 +10,9 @@ from ..algorithms import NAMES
 from .console import check_output
 from .options import TableSource, table_options
 
+_HOLDOUT = 0.2
 #: The options that only a regressor has. Giving one sets the task.
-_FOR_REGRESSION = ("quantile", "loss")
+_FOR_REGRESSION = ("quantile", "loss", "noise", "template", "target_unit")
 
 
 def _parse_settings(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
@@ -36,6 +37,16 @@ def _parse_directions(_: click.Context, __: click.Parameter, pairs: list[str]) -
             raise click.BadParameter(f"expected the form area=1 or age=-1, not {pair!r}")
         directions[name] = int(sign)
     return directions
+
+
+def _parse_units(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    units = {}
+    for pair in pairs:
+        name, _equals, unit = map(str.strip, pair.rpartition("="))
+        if not name:
+            raise click.BadParameter(f"expected the form g=m/s^2, not {pair!r}")
+        units[name] = unit
+    return units
 
 
 @click.command()
@@ -88,12 +99,32 @@ def _parse_directions(_: click.Context, __: click.Parameter, pairs: list[str]) -
     help="Rows with the same value here, such as one patient's, stay on one side of every split.",
 )
 @click.option(
+    "--noise",
+    type=click.Choice(["auto", "constant", "relative"], False),
+    help="How the rows scatter about a formula.  [default: auto]",
+)
+@click.option("--sigma", metavar="COLUMN", help="The column of the target's error bars.")
+@click.option(
+    "--template",
+    metavar="FORM",
+    help="The formula's form, such as 'A*exp(-g*t)*f(t)', with constants and functions to find.",
+)
+@click.option(
+    "--units",
+    "--unit",
+    "units",
+    metavar="COLUMN=UNIT",
+    multiple=True,
+    callback=_parse_units,
+    help="A column's unit, such as g=m/s^2. Repeat for more.",
+)
+@click.option("--target-unit", metavar="UNIT", help="The target's unit.")
+@click.option(
     "--holdout",
     type=click.FloatRange(0, 0.9),
-    default=0.2,
-    show_default=True,
     metavar="SHARE",
-    help="The share of rows kept aside to test on. 0 learns from all.",
+    help="The share of rows kept aside to test on. 0 learns from all.  "
+    f"[default: {_HOLDOUT}, or 0 with --sigma, --template or units]",
 )
 @click.option(
     "--algorithm",
@@ -128,13 +159,15 @@ def fit(
     source: TableSource,
     output: str | None,
     report: str | None,
-    holdout: float,
+    holdout: float | None,
     algorithm: str,
     settings: dict[str, Any],
     seed: int,
     jobs: int,
     groups: str | None,
     monotonic_cst: dict[str, int],
+    sigma: str | None,
+    units: dict[str, str],
     **options: Any,
 ) -> None:
     """Learn a program from a table, and print it with its test score.
@@ -153,17 +186,22 @@ def fit(
     from ..tables.header import find_columns
     from .fitting import fit_table
 
+    if holdout is None:  # a measurement of constants should use every row
+        is_measurement = sigma or units or options["template"] or options["target_unit"]
+        holdout = 0.0 if is_measurement else _HOLDOUT
     check_number("--holdout", holdout)  # click's ranges let NaN through
     parameters = {name: value for name, value in options.items() if value is not None}
     parameters |= {"algorithm": make_algorithm(algorithm, settings), "n_jobs": jobs}
     if "quantile" in parameters and parameters.setdefault("loss", "quantile") != "quantile":
         raise click.UsageError(f"--quantile does not go with --loss {parameters['loss']}")
-    if name := next((name for name in _FOR_REGRESSION if name in parameters), None):
+    given = [name for name in _FOR_REGRESSION if name in parameters]
+    if name := next(iter(given + ["sigma"] * bool(sigma) + ["units"] * bool(units)), None):
         if source.columns["task"] == "classification":
-            raise click.UsageError(f"--{name} is for regression")
+            raise click.UsageError(f"--{name.replace('_', '-')} is for regression")
         source.columns["task"] = "regression"
-    table = source.read(groups=groups)
-    if monotonic_cst:
-        names = table.X.columns[find_columns(list(monotonic_cst), list(table.X))]
-        parameters["monotonic_cst"] = dict(zip(names, monotonic_cst.values(), strict=True))
+    table = source.read(groups=groups, sigma=sigma)
+    for parameter, by_column in ("monotonic_cst", monotonic_cst), ("units", units):
+        if by_column:
+            names = table.X.columns[find_columns(list(by_column), list(table.X))]
+            parameters[parameter] = dict(zip(names, by_column.values(), strict=True))
     fit_table(table, parameters, seed, holdout, output, report)

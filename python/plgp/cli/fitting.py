@@ -46,6 +46,7 @@ def fit_table(
     model = (PLGPClassifier if classifies else PLGPRegressor)(random_state=seed, **parameters)
     held = rows_to_test_on(table.X, table.y, holdout, seed, classifies, table.groups)
     groups = None if table.groups is None else table.groups[~held]
+    bars = {} if table.sigma is None else {"sigma": table.sigma[~held]}
     X, y = table.X[~held], table.y[~held]
     say(
         f"Fitting {type(model.algorithm).__name__} to {len(y):,} rows"
@@ -54,7 +55,7 @@ def fit_table(
     interruption = _Interruption()
     with handling(interruption, signal.SIGINT, signal.SIGTERM):
         with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as display:
-            model.fit(X, y, groups=groups, callbacks=display.update)
+            model.fit(X, y, groups=groups, callbacks=display.update, **bars)
             interruption.stops = False
         if not hasattr(model, "run_"):
             raise KeyboardInterrupt

@@ -27,7 +27,7 @@ from ..problem import Classification, Problem, Regression
 
 _DEFAULT_GENERATIONS = 200
 _VALIDATION_SHARE = 0.2
-#: The search gets this share of a time limit, even if preparing the table took longer than the rest.
+#: The search gets this share of a time limit, even if preparing the table took more than the rest.
 _SEARCH_SHARE = 0.5
 #: With fewer rows, those held out would be missed, and too few to choose by.
 _FEWEST_ROWS_TO_SPLIT = 100
@@ -165,7 +165,7 @@ def read_sigma(sigma: ArrayLike, rows: int) -> Floats:
 
 
 def choose_algorithm(given: Algorithm | str | None, **settings: Any) -> Algorithm:
-    """Return the algorithm that an estimator's parameters describe. None leaves a setting as it is."""
+    """Return the algorithm that an estimator's parameters describe. None changes no setting."""
     algorithm = make_algorithm(given or "fitted") if isinstance(given, str | None) else given
     if not isinstance(algorithm, Algorithm):
         raise TypeError(

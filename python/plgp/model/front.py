@@ -80,7 +80,7 @@ class Front:
         return [at for at, one in others if at != self.chosen and are_rivals(laws, one.laws)]
 
     def inputs_in_use(self) -> Inputs:
-        """Return the inputs without the last features, if only other candidates' tables need them."""
+        """Return the inputs without the last features, if only other candidates need them."""
         features = list(self.inputs.features)
         needed = max(len(self.inputs.columns), features_named(self.model.program))
         is_fitted = any(isinstance(feature, Number) and feature.reach for feature in features)

@@ -193,9 +193,9 @@ class Model:
         if is_outside.any():
             columns = np.array([feature.column for feature in self.features.values()])
             warnings.warn(
-                f"{self._which_have(columns[is_outside])} values at which the formula is undefined, "
-                "overflows or has crossed a pole. Those rows get its value at the nearest point "
-                "that it supports.",
+                f"{self._which_have(columns[is_outside])} values at which the formula is "
+                "undefined, overflows or has crossed a pole. Those rows get its value at the "
+                "nearest point that it supports.",
                 stacklevel=4,
             )
         return results

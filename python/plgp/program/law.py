@@ -215,7 +215,7 @@ def simple_ratio(size: float) -> tuple[float, float] | None:
 
 
 def format_exact(size: float) -> str:
-    """Return a number that is not measured: as a decimal, or by π or a fraction if that is shorter."""
+    """Return a number that is not measured: as a decimal, or if shorter as a fraction or by π."""
     decimal, ratio = f"{size:.15g}", simple_ratio(size)
     if len(decimal) < 8 or ratio is None:
         return decimal

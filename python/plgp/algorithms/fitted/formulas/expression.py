@@ -1,6 +1,6 @@
 """Formulas as the core has them: sums of products of powers, in nested sequences."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -43,7 +43,7 @@ def product(*factors: Factor, times: float = 1) -> Sum:
     return [(fixed(times), list(factors))]
 
 
-def monomial(powers: Sequence[float], number: Callable[[float], Number] = fixed) -> Term:
+def monomial(powers: Iterable[float], number: Callable[[float], Number] = fixed) -> Term:
     """Return a product of powers of the features."""
     return fixed(1), [("feature", i, number(power), []) for i, power in enumerate(powers) if power]
 
@@ -59,6 +59,13 @@ def factors_of(formula: Sum) -> Iterator[Factor]:
 def features_of(formula: Sum) -> set[int]:
     """Return the features that a formula reads."""
     return {index for kind, index, _, _ in factors_of(formula) if kind == "feature"}
+
+
+def is_linear(formula: Sum) -> bool:
+    """Return whether a formula is a weighted sum of features."""
+    powers = [(kind, power) for _, factors in formula for kind, _, power, _ in factors]
+    is_sum = all(len(factors) < 2 for _, factors in formula)
+    return is_sum and all(one == ("feature", fixed(1)) for one in powers)
 
 
 def to_tree(

@@ -1,4 +1,4 @@
-"""Draws the plan of a run: its rows, how it weighs their errors, its grammar, and where it starts."""
+"""Draws the plan of a run: its rows and their weights, its grammar, and where it starts."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -77,7 +77,7 @@ class Planner:
     def draw(
         self, situation: Situation, run: int, work: float, rng: np.random.Generator
     ) -> "_core.formulas.Plan":
-        """Return a plan for that run of a round. The first round tries each noise, with no limits."""
+        """Return a plan for that run of a round. The first round tries each noise in turn."""
         data, front = self.data, situation.front
         rows, counted = self._draw_rows(situation, rng)
         noise = self._draw_noise(situation, rng) if front else data.noises[run % len(data.noises)]

@@ -71,9 +71,7 @@ class FormulaSearch:
 
         seeds = []
         for program in () if self.template else programs:
-            with suppress(
-                ValueError
-            ):  # it is no formula, or it reads a column that is not searched
+            with suppress(ValueError):  # it is no formula, or reads a column that is not searched
                 if program.size <= tuning.LARGEST_SIZE:
                     seeds.append(from_tree(program.trees()[target], leaf, frees_numbers=True))
         return seeds
@@ -155,7 +153,7 @@ class FormulaSearch:
         return self._leader[1]
 
     def conclude(self) -> list[Solution]:
-        """Return the best formulas, refitted on all the rows, and then their rivals and shorter ones."""
+        """Return the best formulas, refitted on all the rows, and then their rivals and others."""
         best = self._best()
         choices = [best] if best else []
         if len(best) == 1:
@@ -169,7 +167,7 @@ class FormulaSearch:
         return [solution for solution in solutions if solution]
 
     def _solution(self, candidates: list[Candidate], is_final: bool) -> Solution | None:
-        """Return None for formulas that break a limit, or fail on a row that the search did not see."""
+        """Return None for formulas that break a limit, or fail on a row that was not searched."""
         table, laws, fits = self.table, [], []
         setting = Setting(table.inputs, self.taken_names, self.template, self.units, table.features)
         for candidate, data in zip(candidates, table.everything, strict=True):
@@ -197,7 +195,11 @@ class FormulaSearch:
 
     def leaves_pattern(self, solution: Solution) -> bool:
         """Return whether a model's errors are misfit rather than noise."""
-        if solution.features or not self.searches or (self.template and not self.template.functions):
+        if (
+            solution.features
+            or not self.searches
+            or (self.template and not self.template.functions)
+        ):
             return False
         if solution.laws and all(law.noise == "none" for law in solution.laws):
             return False

@@ -26,8 +26,6 @@ class NumericTable:
         The columns that formulas may read.
     inputs : list of Tree
         The search's features: those columns, and any arguments that a template makes of them.
-    rows : ndarray of int
-        The rows that constants are fitted to. They have a value in each of those columns.
     screening_nats : float
         What it takes to say that one column of a wide table is among those kept.
     """
@@ -62,7 +60,7 @@ class NumericTable:
         return template.columns
 
     def _screened(self, rows: Indices) -> list[int]:
-        """Return the numeric columns that vary and are nearly complete; of many, the most telling."""
+        """Return the numeric columns that vary and are nearly complete; of many, the best."""
         columns = self.measured.inputs.columns
         usable = np.flatnonzero([column.kind != "category" for column in columns])
         rows = rows[: tuning.SCREENING_ROWS] if len(usable) > tuning.MOST_FEATURES else rows
@@ -78,11 +76,15 @@ class NumericTable:
             usable = np.sort(usable[np.argsort(-strengths, kind="stable")[: tuning.MOST_FEATURES]])
         return usable.tolist()
 
+    def _cells(self, rows: Indices) -> Floats:
+        return self.measured.matrix[np.ix_(rows, np.array(self.columns, np.intp))]
+
     def _complete(self, rows: Indices) -> Indices:
-        return rows[np.isfinite(self.measured.matrix[np.ix_(rows, self.columns)]).all(axis=1)]
+        return rows[np.isfinite(self._cells(rows)).all(axis=1)]
 
     @cached_property
     def rows(self) -> Indices:
+        """The rows that constants are fitted to. They have a value in each of the columns."""
         return self._complete(self._pool)
 
     def features_of(self, rows: Indices) -> Floats:
@@ -102,7 +104,7 @@ class NumericTable:
     def observations(self, rows: Indices, copies: Floats | float = 1.0) -> list[Observations]:
         """Return those rows, for each target."""
         measured, weights = self.measured, self.folds.weights
-        X = measured.matrix[np.ix_(rows, self.columns)].astype(np.float64)
+        X = self._cells(rows).astype(np.float64)
         if self.template and len(self.inputs) > len(self.columns):
             X = self.template.read(self.features_of(rows))
             if not np.isfinite(X).all():
@@ -131,9 +133,9 @@ class NumericTable:
 
     @cached_property
     def _distinct(self) -> tuple[Indices, Floats]:
-        """The sampled rows without their copies, which are no further evidence, and their counts."""
+        """The sampled rows without their copies, which are no evidence, and their counts."""
         rows = self._sampled
-        cells = np.c_[self.measured.matrix[np.ix_(rows, self.columns)], self.measured.y[rows]]
+        cells = np.c_[self._cells(rows), self.measured.y[rows]]
         keys = np.ascontiguousarray(cells, np.float64).view(np.uint64)
         hashes = (keys ^ keys >> np.uint64(31)) @ np.random.default_rng(0).integers(
             2**63, size=keys.shape[1], dtype=np.uint64
@@ -147,7 +149,7 @@ class NumericTable:
         )
 
     def searched(self) -> list[Observations]:
-        """Return the rows to search on, for each target. There are none if no formula is possible."""
+        """Return the rows to search on for each target, if any formula is possible."""
         if not self.columns or (len(self._distinct[0]) < tuning.FEWEST_ROWS and not self.template):
             return []
         return self.observations(*self._distinct)

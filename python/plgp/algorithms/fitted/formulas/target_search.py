@@ -12,7 +12,7 @@ from ...._support.arrays import Floats
 from ....program.law import RIVAL_NATS
 from . import tuning
 from .dimensions import dimensionless_groups
-from .expression import OPERATOR_OF, Sum, features_of, monomial
+from .expression import OPERATOR_OF, Sum, features_of, is_linear, monomial
 from .observations import Observations
 from .plans import Planner, Situation
 from .template import Template
@@ -33,10 +33,15 @@ class Candidate:
 
     @cached_property
     def score(self) -> float:
-        """Its nats, with a price for great length unless it is exact. The least is chosen."""
+        """Its nats, and a further price for its length unless it is exact. The least is chosen."""
+        if self.is_exact:
+            return self.nats
         usual = tuning.USUAL_NATS + tuning.NATS_PER_FEATURE * len(features_of(self.formula))
-        excess = 0 if self.is_exact else max(self.length - usual, 0)
-        return self.nats + tuning.EXCESS_PRICE * excess**2
+        price = (
+            tuning.LENGTH_PRICE * self.length
+            + tuning.EXCESS_PRICE * max(self.length - usual, 0) ** 2
+        )
+        return self.nats + price + tuning.CURVATURE_NATS * (not is_linear(self.formula))
 
 
 @dataclass

@@ -31,6 +31,9 @@ NEAR_SHARE, NEAR_RATIO = 0.1, 0.7
 
 # The choice among formulas
 
+#: Real errors are never quite independent, and so overstate the evidence for a longer formula.
+#: Each nat of length pays this much more, and any curve at all must beat the plane by this much.
+LENGTH_PRICE, CURVATURE_NATS = 0.3, 4.0
 #: Laws are short. An inexact formula pays this for the square of its nats past a usual length,
 #: which grows with each feature that it reads.
 EXCESS_PRICE, USUAL_NATS, NATS_PER_FEATURE = 0.12, 24.0, 5.0

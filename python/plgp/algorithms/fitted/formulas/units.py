@@ -72,7 +72,7 @@ class Units:
         self.target = None if target is None else parse_unit(target)
 
     def dimensions(self, features: Sequence[int]) -> Floats:
-        """Return the powers of the base dimensions: of those features, and of the target if known."""
+        """Return the powers of the base dimensions in those features, and in any target unit."""
         units = [self.features[index] for index in features]
         units += [] if self.target is None else [self.target]
         powers = _table([dict(unit.dimensionality) for unit in units])[1][:, :_BASE_DIMENSIONS]

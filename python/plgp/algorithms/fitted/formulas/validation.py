@@ -24,7 +24,7 @@ class Validator:
         self.held = [(held, table.features_of(held)) for _, held in folds.splits]
 
     def solution(self, program: Program, formulas: Sequence[tuple[Sum, str]]) -> Solution:
-        """Return a program with its scores. Given its formulas, each fold refits their constants."""
+        """Return a program with its scores. Each fold refits the constants of any `formulas`."""
         table, folds = self.table, self.folds
         training = self._assess(program(table.features), table.rows)
         sums = []
@@ -41,7 +41,7 @@ class Validator:
     def _predict_unseen(
         self, formula: Sum, noise: str, target: int, held: Indices, predictions: Floats
     ) -> None:
-        """Overwrite the predictions for held-out rows with those of constants that never saw them."""
+        """Overwrite held-out rows' predictions with those of constants that never saw them."""
         rows, data = self.table.rows, self.table.everything[target]
         is_held = np.isin(rows, held, assume_unique=True)
         if is_held.all() or not is_held.any():
