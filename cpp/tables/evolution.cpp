@@ -94,14 +94,14 @@ class Population {
     algebra_.dot_batch(columns_.data(), others, products_.data());
     for (size_t i = 0; i < batch_.size(); ++i) {
       const double cost = static_cast<double>(batch_[i].factor.operations()) + breeding_.overhead;
-      batch_[i].merit = gain(moments[i], {&products_[i * others.count], others.count}) / cost;
+      batch_[i].merit = gain(moments[i], {&products_[i * others.count], others.count}, batch_[i].novelty) / cost;
       admit(batch_[i]);
     }
     batch_.clear();
   }
 
   // The squared residual that a candidate removes, once the basis is projected out of it.
-  double gain(const Moments& moments, std::span<const float> products) const {
+  double gain(const Moments& moments, std::span<const float> products, float& novelty) const {
     const double variance = moments.squares;
     // A spread this small beside the mean is rounding.
     if (!std::isfinite(moments.scale) || !(variance > 1e-8 * moments.mean_part * moments.mean_part))
@@ -112,7 +112,8 @@ class Population {
     }
     const double rows = variance * variance / moments.fourth_powers;
     const double trust = rows / (rows + residuals_.fewest_rows);
-    return trust * explained / (std::max(variance - known, 0.0) + residuals_.ridge * variance);
+    novelty = static_cast<float>(std::max(1 - known / variance, 0.0));
+    return trust * explained / ((novelty + residuals_.ridge) * variance);
   }
 
   void admit(const Individual& child) {

@@ -27,6 +27,7 @@ struct Individual {
   Expression genome;  // over the standardised features
   Expression factor;  // over the columns
   double merit;
+  float novelty = 1;        // the share of its variance that the basis leaves
   float low = 0, high = 0;  // of the factor on the sample
 };
 

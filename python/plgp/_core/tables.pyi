@@ -76,7 +76,7 @@ def evolve(
     seed: int,
     workers: Workers,
     /,
-) -> tuple[list[tuple[_Code, _Code, float, float]], int, int]: ...
+) -> tuple[list[tuple[_Code, _Code, float, float, float]], int, int]: ...
 def descend(
     gram: _Floats,
     moments: _Floats,

@@ -29,24 +29,31 @@ SLOW_DECAY, FAST_DECAY = 0.88, 0.7
 #: Those two heights, in standard errors.
 NEAR_NOISE, FAR_ABOVE_NOISE = 3.0, 10.0
 #: After growth, each round multiplies the price of a term by this, if there are that many terms.
-PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 3
+PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 40
 #: The penalty falls no lower than this many standard errors.
 LOWEST_PENALTY = 0.7
 #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
 LASSO_SHARE = 0.7
 #: How fast a term is freed from shrinkage as its effect passes the penalty.
 RELAXATION = 0.03
-#: The ridge, as a share of each term's variance.
-RIDGE = 0.02
+#: The ridge, as a share of each term's variance: this, and what some rows are of all, up to a most.
+RIDGE, RIDGE_ROWS, MOST_RIDGE = 0.002, 25.0, 0.04
+#: Many classes are told apart best by many small weights. So they get more ridge and cheaper lines,
+#: and an evolved term pays only for its new part, down to this share.
+CLASS_RIDGE, CLASS_LINE_COST, LEAST_NOVELTY = 0.03, 0.25, 0.3
 #: Each term's spread counts as if this many more rows had varied, which guards against rare rules.
 PRIOR_ROWS = 1.0
 #: The power of the noise on a term's rows, relative to that on all, by which its penalty grows.
 ROBUSTNESS = 0.5
 #: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.
-LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.45, 0.9, 1.0, 1.05, 1.0
-TABLE_COST, EVOLVED_COST = 0.45, 1.4
+LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.35, 0.9, 1.0, 1.05, 1.0
+TABLE_COST, EVOLVED_COST = 0.35, 1.4
 #: What each further piece multiplies the penalty by.
 PIECE_COST = 1.15
+#: What a product pays before that, however cheap its pieces are.
+LEAST_PRODUCT_COST = 0.85
+FINAL=1.
+ADV=1
 #: The terms of a program that a fit starts from.
 INITIAL_COST = 0.05
 #: A model has at most one term for this many rows.
@@ -86,7 +93,7 @@ OPERATORS = ("+", "-", "*", "min", "max", "abs", "tanh", "aq", "square", "sin")
 LONGEST_EVOLVED = 12
 EVOLUTION_ROWS = 1024
 CANDIDATES, SURVIVORS, KEPT = 200, 12, 2
-FEWEST_POPULATIONS, MOST_POPULATIONS = 2, 16
+FIRST_POPULATIONS, MOST_POPULATIONS = 2, 16
 #: The most terms that are projected out of a candidate before it is scored.
 PROJECTED_TERMS = 128
 #: The ridge of a candidate's score, as a share of its variance.
@@ -112,4 +119,3 @@ FEWEST_TIMED_ROWS = 4000
 FINAL_ROUNDS = 2.5
 #: The front has up to this many table models for each factor of e in size.
 FRONT_BANDS = 2.5
-RP = 1

@@ -9,7 +9,7 @@ from ...._core.tables import Columns
 from ...._support.arrays import Floats, Indices
 from ....preparation.features import Calendar, Number, table_rows
 from ....preparation.measured import Measured
-from ....problem import Problem
+from ....problem import Classification, Problem
 from ....program.pieces import Piece, Shape, lines_of
 from .. import tuning
 from ..solver.losses import Array
@@ -62,6 +62,12 @@ class TableColumns:
         operators: Collection[str] | None,
     ) -> None:
         self.problem, self.measured, self.operators = problem, measured, operators
+        self.has_many_classes = isinstance(problem, Classification) and problem.outputs > 2
+        #: What a line, a hinge, a ramp, a step and a level each multiply the penalty by.
+        self.costs = (
+            tuning.CLASS_LINE_COST if self.has_many_classes else tuning.LINE_COST,
+            *(tuning.HINGE_COST, tuning.RAMP_COST, tuning.STEP_COST, tuning.LEVEL_COST),
+        )
         table, features = measured.inputs.columns, measured.inputs.features
         self.coded = [index for index, column in enumerate(table) if column.categories]
         self.sources = np.array([feature.column for feature in features] + self.coded)
@@ -109,6 +115,11 @@ class TableColumns:
         return self.problem.X[:: self.problem.rows // _SCALING_ROWS + 1].astype(float)
 
     @cached_property
+    def variances(self) -> Floats:
+        """Of each feature."""
+        return self.typical_rows.var(axis=0)
+
+    @cached_property
     def scalings(self) -> list[tuple[int, float, float]]:
         """The columns that evolved terms may read, each with the shift and scale to breed in."""
         table = self.measured.inputs.columns
@@ -134,6 +145,13 @@ class TableColumns:
         low, high = float(self.low[column]), float(self.high[column])
         return Piece(column, Shape.RISING, low, high)
 
+    def plainest(self, column: int) -> Piece:
+        """Return a column's line, or its step if it is a yes or a no."""
+        line = self.line(column)
+        if line.high - line.low == 1 and not ((self.typical_rows[:, column] - line.low) % 1).any():
+            return Piece(column, Shape.ABOVE, line.low + 0.5)
+        return line
+
     @cached_property
     def _facts(self) -> list[tuple[int, float, float, int]]:
         """Each column's levels, range and direction, as Python's numbers, which are quicker."""
@@ -154,26 +172,27 @@ class TableColumns:
                 return None  # the level of rare categories has no indicator
             if direction:
                 signs.add(_SLOPES.get(piece.shape, 0) * direction)
-            cost = max(cost, _piece_cost(piece, low, high))
+            cost = max(cost, self.costs[_kind(piece, low, high)])
             written.append(_OUTLINES[piece.shape, bool(levels), bool(piece.low)])
         if len(signs) > 1 or 0 in signs or (signs and table):
             return None
         size, spellings = _outline(tuple(written))
         if self.operators and not spellings <= {"copy", *self.operators}:
             return None
-        cost *= tuning.PIECE_COST ** (count - 1) * discount
+        if count > 1:
+            cost = max(cost, tuning.LEAST_PRODUCT_COST) * tuning.PIECE_COST ** (count - 1)
+        cost *= discount
         return Term(tuple(sorted(pieces)), table, None, cost, sum(signs), size)
 
 
-def _piece_cost(piece: Piece, low: float, high: float) -> float:
-    """Return the multiple of the penalty that a piece of a column with that range pays."""
+def _kind(piece: Piece, low: float, high: float) -> int:
+    """Return the position among the costs of a piece of a column with that range."""
     if piece.shape <= Shape.FALLING:
-        edges = (piece.low <= low) + (piece.high >= high)
-        return (tuning.RAMP_COST, tuning.HINGE_COST, tuning.LINE_COST)[edges]
+        return 2 - (piece.low <= low) - (piece.high >= high)
     if piece.shape >= Shape.EQUAL:
-        return tuning.LEVEL_COST
+        return 4
     is_yes_or_no = high - low == 1 and piece.low - low == 0.5
-    return tuning.LINE_COST if is_yes_or_no else tuning.STEP_COST
+    return 0 if is_yes_or_no else 3
 
 
 @cache

@@ -51,11 +51,13 @@ def evolved_terms(
         int(rng.integers(2**63)),
         workers,
     )
-    terms = [
-        Term(evolved=Evolved(code, low, high, genome), cost=tuning.EVOLVED_COST, size=len(code))
-        for genome, code, low, high in found
-        if 1e-37 < high - low < 3e38
-    ]
+    terms = []
+    for genome, code, low, high, novelty in found:
+        cost = tuning.EVOLVED_COST
+        if columns.has_many_classes:  # it is judged by the part of it that the model lacks
+            cost *= max(novelty**0.5, tuning.LEAST_NOVELTY)
+        if 1e-37 < high - low < 3e38:
+            terms.append(Term(evolved=Evolved(code, low, high, genome), cost=cost, size=len(code)))
     return terms, evaluations, instructions
 
 

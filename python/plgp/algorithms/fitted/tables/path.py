@@ -30,7 +30,7 @@ class Level(NamedTuple):
     """A point on a path."""
 
     penalty: float  # the strength that a new term needs
-    pruning: float = 1.0  # multiplies the price that a term pays for being in the model
+    pruning: float = 1.0  # raises the price that a term pays for being in the model
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Progress:
     importances: Floats  # each term's effect, in the units of the penalty
     #: The Gram matrix of the constant and the first terms, if it does not change.
     gram: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    populations: float = tuning.FEWEST_POPULATIONS  # to evolve in a round, on average
+    populations: float = tuning.FIRST_POPULATIONS  # to evolve in a round, on average
     work: float = 0.0  # in seconds of one core, estimated without a clock so that runs repeat
     evaluations: int = 0
     instructions: int = 0
@@ -54,6 +54,9 @@ class Path:
         self, columns: TableColumns, rows: Rows, loss: Loss, limits: Limits, evolves: bool
     ) -> None:
         self.columns, self.rows, self.loss, self.limits = columns, rows, loss, limits
+        self.ridge = tuning.RIDGE + min(tuning.RIDGE_ROWS / rows.count, tuning.MOST_RIDGE)
+        if columns.has_many_classes:
+            self.ridge += tuning.CLASS_RIDGE
         self.evolves = evolves and bool(columns.scalings)
 
     def start(self, bias: Floats) -> None:
@@ -132,7 +135,8 @@ class Path:
         """Evolve more while evolved terms join the model, and hardly at all while they do not."""
         kept = set(self.progress.model.terms)
         joined = sum(term in kept for term in candidates if term.evolved)
-        wanted = min(1.5 * joined + 0.2, tuning.MOST_POPULATIONS)
+        fewest = tuning.FIRST_POPULATIONS if self.columns.has_many_classes else 0.2
+        wanted = min(1.5 * joined + fewest, tuning.MOST_POPULATIONS)
         self.progress.populations += (wanted - self.progress.populations) / 2
 
     def _tables(
@@ -209,13 +213,12 @@ class Path:
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
         levels = level.penalty * costs
-        relaxation = tuning.RELAXATION * level.pruning**tuning.RP
         effects = spreads * np.linalg.norm(weights[1:], axis=1)
-        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + relaxation * effects / levels)
-        price = level.pruning * ((1 - tuning.LASSO_SHARE) * levels) ** 2 / 2
+        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
+        price = (costs**2 + level.pruning - 1) * ((1 - tuning.LASSO_SHARE) * level.penalty) ** 2 / 2
         sizes = term_sizes(terms, weights.shape[1])
         return Penalty(
-            lasso, ridges + tuning.RIDGE * variances, price, signs.copy(), sizes
+            lasso, ridges + self.ridge * variances, price, signs.copy(), sizes
         ), spreads
 
     def _step(

@@ -44,14 +44,10 @@ class PlainProposals:
         chances = np.cumsum(sizes / (sizes.sum() + 1e-300) + share)
         places = (np.arange(tuning.GUIDE_ROWS) + rng.random()) * (chances[-1] / tuning.GUIDE_ROWS)
         self.guides = chances.searchsorted(places).clip(max=len(chances) - 1)
-        self.lines = self._line_strengths(share, prior / sample.curvature_unit)
+        self.lines = self._line_strengths(prior / sample.curvature_unit)
         self.searched = self._some_columns(model)
         self.parents = self._parents(model, importances)
         self.directions, gradients, followed = self._gradients(sizes)
-        costs = (
-            *(tuning.LINE_COST, tuning.HINGE_COST, tuning.RAMP_COST),
-            *(tuning.STEP_COST, tuning.LEVEL_COST),
-        )
         self.found = _core.tables.Basis([Term(pieces).native for pieces in self.parents]).propose(
             sample.columns,
             gradients,
@@ -60,7 +56,7 @@ class PlainProposals:
             columns.description[self.searched],
             self.guides,
             tuning.KNOTS,
-            [cost**-2 for cost in costs],
+            [max(cost, tuning.LEAST_PRODUCT_COST) ** -2 for cost in columns.costs],
             prior / sample.curvature_unit,
             4 * float(curvature.mean()),
             int(rng.integers(2**63)),
@@ -69,20 +65,19 @@ class PlainProposals:
         depths = tuning.PIECE_COST ** np.array([[len(pieces)] for pieces in self.parents])
         gains = np.nan_to_num(self.found[..., 3:], posinf=0).clip(0).astype(float) * sample.unit
         self.strengths = np.sqrt(gains[..., 0]) / depths
-        self.table_strengths = np.sqrt(gains[..., 1]) / depths / tuning.TABLE_COST
+        self.table_strengths = np.sqrt(gains[..., 1]) / depths
+        self.table_strengths /= np.where(depths > 1, tuning.LEAST_PRODUCT_COST, tuning.TABLE_COST)
 
-    def _line_strengths(self, share: Singles, prior: float) -> Floats:
-        """Return the strength of a line in each column. Histograms skip some of a wide table's."""
+    def _line_strengths(self, prior: float) -> Floats:
+        """Return the strength of a line in each column. Alone, a line pays less than histograms ask."""
         columns, values = self.columns, self.sample.columns.values
         strengths = np.zeros(len(columns))
-        if len(columns.searched) > tuning.MOST_COLUMNS or len(self.gradient) > 1:
-            numbers = columns.searched[columns.levels[columns.searched] == 0]
-            typical = columns.typical_rows[:256].std(axis=0)[numbers]
-            spreads = typical**2 * self.sample.curvature.sum(dtype=float)
-            spreads += prior * (columns.high - columns.low)[numbers] ** 2
-            gains = ((values @ self.gradient.T)[numbers].astype(float) ** 2).sum(axis=1) / spreads
-            strengths[numbers] = np.sqrt(np.nan_to_num(gains, posinf=0) * self.sample.unit)
-        return strengths / tuning.LINE_COST
+        numbers = columns.searched[columns.levels[columns.searched] == 0]
+        spreads = columns.variances[numbers] * self.sample.curvature.sum(dtype=float)
+        spreads += prior * (columns.high - columns.low)[numbers] ** 2
+        gains = ((values @ self.gradient.T)[numbers].astype(float) ** 2).sum(axis=1) / spreads
+        strengths[numbers] = np.sqrt(np.nan_to_num(gains, posinf=0) * self.sample.unit)
+        return strengths / columns.costs[0]
 
     def _some_columns(self, model: WeightedSum) -> Indices:
         """Return the columns to search, with a bias to those that the model needs."""
@@ -128,11 +123,9 @@ class PlainProposals:
         value = float(self.sample.columns.values[column, self.guides[int(row * len(self.guides))]])
         if self.columns.levels[column]:
             return Piece(column, Shape.EQUAL, value)
-        line = self.columns.line(column)
-        if line.high - line.low < tuning.KNOTS and value.is_integer() and kind < 0.6:
-            if line.high - line.low > 1:
-                return Piece(column, Shape.EQUAL, value)
-            line = Piece(column, Shape.ABOVE, line.low + 0.5)
+        line = self.columns.plainest(column)
+        if line.is_ramp and line.high - line.low < tuning.KNOTS and value.is_integer() and kind < 0.6:
+            return Piece(column, Shape.EQUAL, value)
         return line if int(kind * 100) % 2 else reversed_piece(line)
 
     def _part_of(self, term: Term, shortens: float, reverses: float, *places: float) -> list[Piece]:
@@ -175,7 +168,7 @@ class PlainProposals:
         """Yield up to that many lines that might pass a penalty."""
         for column in np.argsort(-self.lines, kind="stable")[:count].tolist():
             if self.lines[column] > penalty:
-                yield self.columns.term([self.columns.line(column)])
+                yield self.columns.term([self.columns.plainest(column)])
 
     def tables(self, penalty: float) -> Iterator[tuple[Pieces, int, Floats]]:
         """Yield the parent, column and mix of outputs of each table that might pass a penalty."""

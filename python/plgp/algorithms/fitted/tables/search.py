@@ -283,6 +283,7 @@ class TableSearch:
         pool = {term.key: term for other in others for term in other.terms}
         for term in model.terms:
             pool.pop(term.key, None)
-        whole.refit(stage.level, list(pool.values()))
-        whole.advance(stage.level, rng)
+        level = stage.level._replace(penalty=stage.level.penalty * tuning.FINAL)
+        whole.refit(level, list(pool.values()))
+        whole.advance(level, rng) if tuning.ADV else whole.refit(level)
         return whole.progress.model
