@@ -160,7 +160,8 @@ CodeArray code_array(const Expression& expression) {
   return array_of(Code(code));
 }
 
-// Each population's best as (genome, code, low, high, novelty), the evaluations, and the instructions.
+// Each population's best as (genome, code, low, high, novelty), the evaluations, and the
+// instructions.
 py::tuple evolve(const Columns& sample, const Columns& vectors, size_t basis, float ridge,
                  float fewest_rows, const std::vector<uint32_t>& opcodes,
                  const std::vector<std::tuple<uint32_t, float, float>>& scalings,
@@ -194,8 +195,8 @@ py::tuple evolve(const Columns& sample, const Columns& vectors, size_t basis, fl
   for (const Offspring& offspring : found) {
     for (size_t i = 0; i < std::min(kept, offspring.survivors.size()); ++i) {
       const Individual& one = offspring.survivors[i];
-      best.append(
-          py::make_tuple(code_array(one.genome), code_array(one.factor), one.low, one.high, one.novelty));
+      best.append(py::make_tuple(code_array(one.genome), code_array(one.factor), one.low, one.high,
+                                 one.novelty));
     }
     evaluations += offspring.evaluations;
     instructions += offspring.instructions;

@@ -94,7 +94,8 @@ class Population {
     algebra_.dot_batch(columns_.data(), others, products_.data());
     for (size_t i = 0; i < batch_.size(); ++i) {
       const double cost = static_cast<double>(batch_[i].factor.operations()) + breeding_.overhead;
-      batch_[i].merit = gain(moments[i], {&products_[i * others.count], others.count}, batch_[i].novelty) / cost;
+      batch_[i].merit =
+          gain(moments[i], {&products_[i * others.count], others.count}, batch_[i].novelty) / cost;
       admit(batch_[i]);
     }
     batch_.clear();

@@ -61,11 +61,11 @@ void eliminate(std::span<double> inverse, std::span<double> weights, std::span<c
     for (size_t j : kept) {
       const double* own = &weights[j * outputs];
       const double gain = std::inner_product(own, own + outputs, own, 0.0) / inverse[j * terms + j];
-      worths[j] = gain / (2 * prices[j] * (is_too_large ? sizes[j] : 1));
+      worths[j] = (gain / 2 - prices[j]) / (is_too_large ? sizes[j] : 1);
     }
     const auto weakest = std::ranges::min_element(kept, {}, [&](size_t j) { return worths[j]; });
     const size_t dropped = *weakest;
-    if (worths[dropped] >= 1 && !is_too_large && static_cast<double>(kept.size()) <= most_terms)
+    if (worths[dropped] >= 0 && !is_too_large && static_cast<double>(kept.size()) <= most_terms)
       return;
     kept.erase(weakest);
     size -= sizes[dropped];

@@ -18,7 +18,7 @@ struct Lasso {
 // Coordinate descent from `weights`, until a sweep gains under `tolerance` of all sweeps' gain.
 void descend(const Lasso& lasso, double* weights, size_t sweeps, double tolerance);
 
-// Backward elimination. It drops the term that gains least for its price while that gain is under
+// Backward elimination. It drops the term that gains least over its price while that gain is under
 // the price, or the terms are too many or too large. The others make up for it, by the `inverse`
 // of their Gram matrix, which is overwritten.
 void eliminate(std::span<double> inverse, std::span<double> weights, std::span<const double> prices,

@@ -9,6 +9,7 @@ MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
 #: The rounds without a better model after which a search ends, if its model has or has not
 #: outgrown the best by this factor.
 PATIENCE, LONG_PATIENCE, OVERGROWTH = 2, 7, 1.5
+WARY_PATIENCE = 3
 #: Sizes up to about this are all equally easy to read.
 SMALL_SIZE = 30
 #: A model pays this times the root of its size, as a share of the loss that it leaves or removes.
@@ -52,8 +53,11 @@ TABLE_COST, EVOLVED_COST = 0.35, 1.4
 PIECE_COST = 1.15
 #: What a product pays before that, however cheap its pieces are.
 LEAST_PRODUCT_COST = 0.85
-FINAL=1.
-ADV=1
+#: Among the many products, chance alone gives some of this many standard errors. None that is
+#: weaker joins until simple terms have stopped paying, or this many products have passed it.
+CHANCE_PRODUCTS, MANY_PRODUCTS = 3.3, 8
+#: The final model has the terms of every fold to choose from, and so pays a little more.
+FINAL_PENALTY = 1.08
 #: The terms of a program that a fit starts from.
 INITIAL_COST = 0.05
 #: A model has at most one term for this many rows.
@@ -76,6 +80,8 @@ SAMPLE_CELLS, MOST_COLUMNS = 4_000_000, 96
 KNOTS, GUIDE_ROWS = 32, 192
 #: Groups of sixteen parent terms in a round.
 PARENT_GROUPS = 2
+#: How many of them are terms of the model less a piece, for which a better piece is sought.
+REVISIONS = 8
 #: The chances that a parent is a random piece, lacks a piece of its term, or has one reversed.
 RANDOM_PARENTS, SHORTENED_PARENTS, REVERSED_PARENTS = 0.15, 0.4, 0.3
 #: A round tries this many candidates, and this share of the model's terms more.

@@ -30,6 +30,7 @@ class Level(NamedTuple):
     """A point on a path."""
 
     penalty: float  # the strength that a new term needs
+    floor: float = 0.0  # the least that a product or an evolved term needs
     pruning: float = 1.0  # raises the price that a term pays for being in the model
 
 
@@ -101,19 +102,17 @@ class Path:
         workers = self.rows.workers
         return PlainProposals(self.columns, model, importances, sample, self.prior, rng, workers)
 
-    def advance(self, level: Level, rng: np.random.Generator, offered: Sequence[Term] = ()) -> None:
-        """Make a round at that penalty."""
+    def advance(self, level: Level, rng: np.random.Generator) -> None:
+        """Make a round at that level."""
         progress, terms = self.progress, self.progress.model.terms
         sample = self._sample(rng)
-        plain, least = (
-            self._plain(sample, rng),
-            _PROMISING * level.penalty / len(sample.gradient) ** 0.5,
-        )
+        plain, share = self._plain(sample, rng), _PROMISING / len(sample.gradient) ** 0.5
+        least = share * level.penalty, share * level.floor
         count = tuning.FEWEST_CANDIDATES + int(tuning.CANDIDATE_SHARE * len(terms))
         seen = {term.key for term in terms}
-        candidates = _new(offered, seen, len(offered))
-        candidates += _new(plain.strong_lines(least, 4 * count), seen, 4 * count)
-        candidates += _new(plain.products(least), seen, count)
+        candidates = _new(plain.strong_lines(least[0], 4 * count), seen, 4 * count)
+        candidates += _new(plain.revised(), seen, 2 * tuning.REVISIONS)
+        candidates += _new(plain.products(*least), seen, count)
         candidates += self._tables(plain, sample, least, rng)
         populations = int(progress.populations + rng.random()) * self.evolves
         if populations:
@@ -140,7 +139,11 @@ class Path:
         self.progress.populations += (wanted - self.progress.populations) / 2
 
     def _tables(
-        self, plain: PlainProposals, sample: Sample, least: float, rng: np.random.Generator
+        self,
+        plain: PlainProposals,
+        sample: Sample,
+        least: tuple[float, float],
+        rng: np.random.Generator,
     ) -> list[Term]:
         """Return new tables of categories, and new versions of some of the model's."""
         model, wanted, seen = self.progress.model, [], set()
@@ -152,7 +155,7 @@ class Path:
                     present = term.table.values * length
                     wanted.append(Wanted(term.pieces, term.table.column, weights / length, present))
         count = len(wanted) + tuning.NEW_TABLES
-        for pieces, column, direction in plain.tables(least):
+        for pieces, column, direction in plain.tables(*least):
             if len(wanted) == count:
                 break
             if (pieces, column) not in seen:
@@ -212,14 +215,13 @@ class Path:
                 variances + self.prior
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
-        levels = level.penalty * costs
+        bases = np.where([term.is_simple for term in terms], level.penalty, max(level[:2]))
+        levels = bases * costs
         effects = spreads * np.linalg.norm(weights[1:], axis=1)
         lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
-        price = (costs**2 + level.pruning - 1) * ((1 - tuning.LASSO_SHARE) * level.penalty) ** 2 / 2
+        price = (costs**2 + level.pruning - 1) * ((1 - tuning.LASSO_SHARE) * bases) ** 2 / 2
         sizes = term_sizes(terms, weights.shape[1])
-        return Penalty(
-            lasso, ridges + self.ridge * variances, price, signs.copy(), sizes
-        ), spreads
+        return Penalty(lasso, ridges + self.ridge * variances, price, signs.copy(), sizes), spreads
 
     def _step(
         self,

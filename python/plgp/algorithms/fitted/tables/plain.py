@@ -10,9 +10,9 @@ from ....program.pieces import Piece, Shape
 from .. import tuning
 from ..solver.rows import Sample
 from .columns import TableColumns
-from .terms import Term, WeightedSum, reversed_piece
+from .parents import Pieces, choose_parents
+from .terms import Term, WeightedSum
 
-Pieces = tuple[Piece, ...]
 _SHAPES = list(Shape)
 
 
@@ -46,12 +46,16 @@ class PlainProposals:
         self.guides = chances.searchsorted(places).clip(max=len(chances) - 1)
         self.lines = self._line_strengths(prior / sample.curvature_unit)
         self.searched = self._some_columns(model)
-        self.parents = self._parents(model, importances)
+        examples = sample.columns.values[:, self.guides]
+        self.parents, self.revisions = choose_parents(
+            columns, model, importances, self.searched, examples, rng
+        )
         self.directions, gradients, followed = self._gradients(sizes)
-        self.found = _core.tables.Basis([Term(pieces).native for pieces in self.parents]).propose(
+        parents = self.parents + [revision.parent for revision in self.revisions]
+        self.found = _core.tables.Basis([Term(pieces).native for pieces in parents]).propose(
             sample.columns,
-            gradients,
-            followed,
+            np.r_[gradients, self._gradients_without(model, share)],
+            [*followed, *range(len(gradients), len(gradients) + len(self.revisions))],
             curvature,
             columns.description[self.searched],
             self.guides,
@@ -63,7 +67,10 @@ class PlainProposals:
             workers,
         )
         depths = tuning.PIECE_COST ** np.array([[len(pieces)] for pieces in self.parents])
-        gains = np.nan_to_num(self.found[..., 3:], posinf=0).clip(0).astype(float) * sample.unit
+        gains = (
+            np.nan_to_num(self.found[: len(depths), :, 3:], posinf=0).clip(0).astype(float)
+            * sample.unit
+        )
         self.strengths = np.sqrt(gains[..., 0]) / depths
         self.table_strengths = np.sqrt(gains[..., 1]) / depths
         self.table_strengths /= np.where(depths > 1, tuning.LEAST_PRODUCT_COST, tuning.TABLE_COST)
@@ -97,50 +104,6 @@ class PlainProposals:
             priority[np.argsort(-merit, kind="stable")[: tuning.MOST_COLUMNS // 6]] += 1
         return np.sort(searched[np.argsort(-priority[searched])[: tuning.MOST_COLUMNS]])
 
-    def _parents(self, model: WeightedSum, importances: Floats) -> list[Pieces]:
-        count = tuning.PARENT_GROUPS * _core.tables.PARENTS
-        constants = 2 if len(self.gradient) == 1 else count // 4
-        chances = np.sqrt(importances) * [not term.evolved for term in model.terms]
-        picks = (np.cumsum(chances) / (chances.sum() + 1e-300)).searchsorted(
-            self.rng.random(count * 2)
-        )
-        parents: dict[Pieces, None] = {}
-        for pick, draws in zip(
-            picks.tolist(), self.rng.random((count * 2, 5)).tolist(), strict=True
-        ):
-            if len(parents) + constants == count:
-                break
-            if draws[0] < tuning.RANDOM_PARENTS or pick == len(model.terms):
-                pieces = [self._random_piece(*draws[1:4])]
-            else:
-                pieces = self._part_of(model.terms[pick], *draws[1:])
-            if pieces:
-                parents[tuple(sorted(pieces))] = None
-        return [*[()] * constants, *parents]
-
-    def _random_piece(self, place: float, row: float, kind: float) -> Piece:
-        column = int(self.searched[int(place * len(self.searched))])
-        value = float(self.sample.columns.values[column, self.guides[int(row * len(self.guides))]])
-        if self.columns.levels[column]:
-            return Piece(column, Shape.EQUAL, value)
-        line = self.columns.plainest(column)
-        if line.is_ramp and line.high - line.low < tuning.KNOTS and value.is_integer() and kind < 0.6:
-            return Piece(column, Shape.EQUAL, value)
-        return line if int(kind * 100) % 2 else reversed_piece(line)
-
-    def _part_of(self, term: Term, shortens: float, reverses: float, *places: float) -> list[Piece]:
-        pieces = list(term.pieces)
-        if term.table:
-            level = self.sample.columns.values[term.table.column, self.rng.choice(self.guides)]
-            pieces.append(Piece(term.table.column, Shape.EQUAL, float(level)))
-        is_full = len(pieces) == tuning.MOST_PIECES
-        if is_full or (len(pieces) > 1 and shortens < tuning.SHORTENED_PARENTS):
-            del pieces[int(places[0] * len(pieces))]
-        if reverses < (tuning.REVERSED_PARENTS if len(pieces) > 1 else 0.5):
-            at = int(places[1] * len(pieces))
-            pieces[at] = reversed_piece(pieces[at])
-        return pieces
-
     def _gradients(self, sizes: Floats) -> tuple[Floats, Singles, list[int]]:
         """Return each parent's mix of the outputs, some gradients, and which each follows."""
         count = len(self.parents)
@@ -156,13 +119,40 @@ class PlainProposals:
         directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
         return directions.astype(float), directions @ self.gradient, list(range(count))
 
-    def products(self, penalty: float) -> Iterator[Term | None]:
-        """Yield the products that might pass a penalty, the most promising first."""
-        for parent, column in _ranked(self.strengths, penalty):
-            shape, low, high = self.found[parent, column, :3].tolist()
-            if shape >= Shape.ABOVE or 1e-37 < high - low < 3.4e38:
-                piece = Piece(int(self.searched[column]), _SHAPES[int(shape)], low, high)
-                yield self.columns.term(_simplified(self.parents[parent], piece))
+    def _gradients_without(self, model: WeightedSum, share: Singles) -> Singles:
+        """Return, for each revision, about what the gradient would be without its term."""
+        sample, places = self.sample, [revision.term for revision in self.revisions]
+        basis = _core.tables.Basis([model.terms[at].native for at in places])
+        values, weights = basis.evaluate(sample.columns, None)[0], model.weights[1:][places]
+        lengths = np.linalg.norm(weights, axis=1, keepdims=True) + 1e-300
+        values -= (values @ share)[:, None]
+        values *= sample.curvature
+        values *= (-lengths * (sample.curvature_unit / sample.unit) ** 0.5).astype(np.float32)
+        is_single = len(self.gradient) == 1
+        signs = (weights / lengths).astype(np.float32)
+        return self.gradient + signs * values if is_single else signs @ self.gradient + values
+
+    def products(self, penalty: float, floor: float) -> Iterator[Term | None]:
+        """Yield the terms that might pass a penalty, or as products a floor, the likeliest first."""
+        for parent, column in _ranked(self._over(self.strengths, penalty, floor)):
+            yield self._product(self.parents[parent], self.found[parent], column)
+
+    def revised(self) -> Iterator[Term | None]:
+        """Yield some of the model's terms with a piece moved, and with it replaced."""
+        for revision, found in zip(self.revisions, self.found[len(self.parents) :], strict=True):
+            moved = np.flatnonzero(self.searched == revision.column).tolist()
+            for column in [*moved, int(np.nan_to_num(found[:, 3]).argmax())]:
+                yield self._product(revision.parent, found, column)
+
+    def _product(self, parent: Pieces, found: Singles, column: int) -> Term | None:
+        shape, low, high, gain, _ = found[column].tolist()
+        if not gain > 0 or (shape <= Shape.FALLING and not 1e-37 < high - low < 3.4e38):
+            return None
+        piece = Piece(int(self.searched[column]), _SHAPES[int(shape)], low, high)
+        return self.columns.term(_simplified(parent, piece))
+
+    def _over(self, strengths: Floats, penalty: float, floor: float) -> Floats:
+        return strengths / [[max(penalty, floor) if pieces else penalty] for pieces in self.parents]
 
     def strong_lines(self, penalty: float, count: int) -> Iterator[Term | None]:
         """Yield up to that many lines that might pass a penalty."""
@@ -170,18 +160,18 @@ class PlainProposals:
             if self.lines[column] > penalty:
                 yield self.columns.term([self.columns.plainest(column)])
 
-    def tables(self, penalty: float) -> Iterator[tuple[Pieces, int, Floats]]:
-        """Yield the parent, column and mix of outputs of each table that might pass a penalty."""
-        for parent, column in _ranked(self.table_strengths, penalty):
+    def tables(self, penalty: float, floor: float) -> Iterator[tuple[Pieces, int, Floats]]:
+        """Yield the parent, column and mix of outputs of each table that might pay, likewise."""
+        for parent, column in _ranked(self._over(self.table_strengths, penalty, floor)):
             index = int(self.searched[column])
             if all(piece.feature != index for piece in self.parents[parent]):
                 yield self.parents[parent], index, self.directions[parent]
 
 
-def _ranked(strengths: Floats, penalty: float) -> Iterator[tuple[int, int]]:
-    """Yield the places of the strengths over a penalty, with a bias to variety."""
+def _ranked(strengths: Floats) -> Iterator[tuple[int, int]]:
+    """Yield the places of the strengths over 1, with a bias to variety."""
     ranks = sum(np.argsort(np.argsort(-strengths, axis), axis) for axis in (0, 1))
-    merits = np.where(strengths > penalty, strengths * tuning.CROWDING**ranks, 0).ravel()
+    merits = np.where(strengths > 1, strengths * tuning.CROWDING**ranks, 0).ravel()
     for place in np.argsort(-merits, kind="stable")[: np.count_nonzero(merits)].tolist():
         yield divmod(place, strengths.shape[1])
 

@@ -49,6 +49,8 @@ class History:
     least_cost: float = math.inf  # since the paths last started
     best_size: float = 0.0
     since_best: int = 0
+    #: Whether a product must be stronger than the best that chance would give.
+    is_wary: bool = True
     is_over: bool = False
 
 
@@ -147,42 +149,65 @@ class TableSearch:
             self._record()
             history.is_over = True
             return
-        heights, decays = (
-            (tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE),
-            (tuning.SLOW_DECAY, tuning.FAST_DECAY),
-        )
-        decay = np.interp(history.level.penalty / noise, heights, decays) ** history.effort**-0.5
-        lowest = tuning.LOWEST_PENALTY * noise
-        history.level = Level(float(max(history.level.penalty * decay, lowest)))
+        history.level = self._lowered(history.level, noise)
         for path in self.paths:
             path.advance(history.level, rng)
         stage = self._record()
-        is_early = not stage.size and history.level.penalty > lowest
+        is_early = not stage.size and history.level.penalty > tuning.LOWEST_PENALTY * noise
         if stage.cost < history.least_cost or is_early:
             history.least_cost, history.best_size = min(stage.cost, history.least_cost), stage.size
             history.since_best = 0
         else:
             history.since_best += 1
-        if self._has_stalled(stage) or self.is_exact:
+        if self.is_exact or self._is_spent:
             self._begin_pruning()
+        elif self._has_stalled(stage):
+            self._begin_products() if history.is_wary else self._begin_pruning()
+
+    def _lowered(self, level: Level, noise: float) -> Level:
+        """Return the level of the next round of growth."""
+        history, lowest = self.history, tuning.LOWEST_PENALTY * noise
+        heights = tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE
+        decay = np.interp(level.penalty / noise, heights, (tuning.SLOW_DECAY, tuning.FAST_DECAY))
+        decay = float(decay ** (history.effort**-0.5))
+        chance, terms = tuning.CHANCE_PRODUCTS * noise, self.paths[0].progress.model.terms
+        products = sum(not term.is_simple for term in terms)
+        if products >= tuning.MANY_PRODUCTS or self.columns.has_many_classes:
+            history.is_wary = False
+        if history.is_wary:
+            return Level(max(level.penalty * decay, lowest), chance)
+        floor = max(max(level[:2]) * decay, lowest)
+        return Level(min(level.penalty, floor), floor)
+
+    def _begin_products(self) -> None:
+        """Go back to the best models, and let in products that chance alone could have made."""
+        self.history.is_wary = False
+        self._go_back(self.best.level)
+        self.history.is_over = not self.best.size
+
+    def _go_back(self, level: Level) -> None:
+        self.history.level, self.history.since_best = level, 0
+        for path, model in zip(self.paths, self.best.models, strict=True):
+            path.take(model)
+
+    @property
+    def _is_spent(self) -> bool:
+        scale = self.history.effort * max(1, self.folds.count / tuning.TYPICAL_ROWS) ** 0.5
+        return self.work > tuning.MOST_WORK * max(scale, 0.1)
 
     def _has_stalled(self, stage: Stage) -> bool:
         history = self.history
-        scale = history.effort * max(1, self.folds.count / tuning.TYPICAL_ROWS) ** 0.5
         has_outgrown = stage.size >= tuning.OVERGROWTH * history.best_size + tuning.SMALL_SIZE
         patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
-        is_spent = self.work > tuning.MOST_WORK * max(scale, 0.1)
-        return is_spent or history.since_best >= patience * max(history.effort, 0.1) ** 0.5
+        patience = min(patience, tuning.WARY_PATIENCE) if history.is_wary else patience
+        return history.since_best >= patience * max(history.effort, 0.1) ** 0.5
 
     def _begin_pruning(self) -> None:
         """Go back to the best models. Cut down, they beat those that grew only to that size."""
-        history, best = self.history, self.best
-        history.is_over = len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
-        if not history.is_over:
-            history.level = best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP)
-            history.since_best = 0
-            for path, model in zip(self.paths, best.models, strict=True):
-                path.take(model)
+        best = self.best
+        self.history.is_over = len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
+        if not self.history.is_over:
+            self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
 
     def _prune(self, rng: np.random.Generator) -> None:
         history = self.history
@@ -283,7 +308,7 @@ class TableSearch:
         pool = {term.key: term for other in others for term in other.terms}
         for term in model.terms:
             pool.pop(term.key, None)
-        level = stage.level._replace(penalty=stage.level.penalty * tuning.FINAL)
+        level = Level(*(tuning.FINAL_PENALTY * one for one in stage.level[:2]), stage.level.pruning)
         whole.refit(level, list(pool.values()))
-        whole.advance(level, rng) if tuning.ADV else whole.refit(level)
+        whole.advance(level, rng)
         return whole.progress.model

@@ -49,6 +49,7 @@ class Term:
             None if table is None else (table.column, table.values),
             None if evolved is None else (evolved.code, evolved.low, evolved.high),
         )
+        self.is_simple = not evolved and len(self.pieces) + bool(table) == 1
         #: What it shares with other versions of itself.
         self.key = evolved.code.tobytes() if evolved else (self.pieces, table and table.column)
         #: The ridge on its weight that amounts to shrinking each level of its table.
