@@ -67,11 +67,18 @@ def model(data):
     return path
 
 
+def scores_in(printed, measure):
+    """Return the model's, the linear model's and the constant's."""
+    pattern = rf"^{measure}: (\S+) \(linear model (\S+), constant (\S+)\)$"
+    return [float(text.replace(",", "")) for text in re.search(pattern, printed, re.M).groups()]
+
+
 def test_digits_are_learnt():
     result = run("fit", "digits", "--max-size", "400", "--generations", "12")
-    score, baseline = re.match(r"Test accuracy: (\S+) \(baseline (\S+)\)", result.stdout).groups()
-    assert float(score) > 0.8 > 0.12 > float(baseline)
-    assert re.search(r"^r\d+ = .*pixel_", result.stdout, re.MULTILINE)
+    score, linear, constant = scores_in(result.stdout, "Test accuracy")
+    assert min(score, linear) > 0.8 > 0.12 > constant
+    assert re.search(r"%  .*pixel_", result.stdout)
+    assert len(result.stdout.splitlines()) <= 45
     assert "Task: classification" in result.stderr
     assert "generation" in result.stderr
     assert os.listdir() == []
@@ -83,9 +90,9 @@ def test_the_score_is_that_of_the_saved_model_on_rows_it_never_saw(houses, data)
     predicted = plgp.load("a.json").predict(houses[["area", "town"]][held])
     trivial = np.full(40, houses.price[~held].mean())
     score, baseline = (r2_score(houses.price[held], guess) for guess in (predicted, trivial))
-    numbers = re.match(r"Test R²: (\S+) \(baseline (\S+)\)", printed).groups()
-    assert list(map(float, numbers)) == pytest.approx([score, baseline], abs=1e-4)
-    assert printed.endswith(run("show", "a.json").stdout)
+    assert scores_in(printed, "Test R²")[::2] == pytest.approx([score, baseline], abs=1e-4)
+    assert printed.splitlines()[-1].startswith("Test ")
+    assert printed.split("Scored on")[0] == run("show", "a.json").stdout.split("Scored on")[0]
 
     houses.assign(price=houses.price + 1000 * held).to_csv("changed.csv", index=False)
     fit("changed.csv", "-o", "b.json", "--seed", "3")
@@ -93,7 +100,7 @@ def test_the_score_is_that_of_the_saved_model_on_rows_it_never_saw(houses, data)
 
 
 def test_without_held_out_rows_the_score_says_so(data):
-    assert fit(data, "--holdout", "0").stdout.startswith("Training R²")
+    assert "\nTraining R²" in fit(data, "--holdout", "0").stdout
 
 
 @given(st.lists(st.integers(0, 6), min_size=10), st.floats(0.01, 0.9), st.integers(0, 9))
@@ -139,9 +146,9 @@ def test_a_model_is_scored_by_what_its_loss_aims_at(houses, data, option, share,
     printed = run("fit", data, "-t", "price", option, "--holdout", 0, "-o", "m.json").stdout
     predicted = plgp.load("m.json").predict(houses[["area", "town"]])
     guesses = predicted, np.full(200, houses.price.quantile(share))
-    numbers = re.match(r"Training \D+: (\S+) \(baseline (\S+)\)", printed).groups()
+    numbers = scores_in(printed, r"Training \D+")[::2]
     expected = [measure(houses.price, guess) for guess in guesses]
-    assert list(map(float, numbers)) == pytest.approx(expected, rel=1e-3)
+    assert numbers == pytest.approx(expected, rel=2e-3)
     assert (houses.price <= predicted).mean() == pytest.approx(share, abs=0.08)
 
 

@@ -181,11 +181,7 @@ def test_importances_follow_the_columns_effects():
 def test_printing_uses_the_column_names():
     X = pd.DataFrame({"age": [1, 2, 3], "r0": [1, np.nan, 2], "<b>\n": ["u", "v", "<i>"]})
     model = with_program("r0 = x0 * x1; r0 = r0 + x2; r0 = r0 - x5", X, [1, 2, 3])
-    assert str(model).splitlines()[-3:] == [
-        "r0 = age * 'r0'",
-        "r0 = r0 + ['<b>\\n' is '<i>']",
-        "r0 = r0 - ['r0' is missing]",
-    ]
+    assert "y = (age*'r0' + ['<b>\\n' is '<i>'] - ['r0' is missing])" in str(model)
     page = model._repr_mimebundle_()["text/html"]
     assert "r0 = age *" in page
     assert "validation_score" in page

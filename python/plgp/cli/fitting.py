@@ -10,13 +10,13 @@ import click
 
 from ..estimators import PLGPClassifier, PLGPRegressor
 from ..estimators.base import PLGPEstimator
+from ..model import display
+from ..model.explaining.outline import score_lines
 from ..tables import Table
 from .console import describe, handling, say, write
-from .holdout import Assessment, assess, rows_to_test_on
+from .holdout import rows_to_test_on
 from .progress import ProgressDisplay
 from .summary import summary
-
-_LONG_PROGRAM = 300
 
 
 class _Interruption:
@@ -54,8 +54,8 @@ def fit_table(
     )
     interruption = _Interruption()
     with handling(interruption, signal.SIGINT, signal.SIGTERM):
-        with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as display:
-            model.fit(X, y, groups=groups, callbacks=display.update, **bars)
+        with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as shown:
+            model.fit(X, y, groups=groups, callbacks=shown.update, **bars)
             interruption.stops = False
         if not hasattr(model, "run_"):
             raise KeyboardInterrupt
@@ -63,13 +63,15 @@ def fit_table(
 
     try:
         X_test, y_test = (table.X[held], table.y[held]) if held.any() else (X, y)
-        assessment = assess(model, X_test, y_test, y, held_out=bool(held.any()))
+        kind, rows = ("Test", "held-out rows") if held.any() else ("Training", "training rows")
+        scores = score_lines(kind, model._scores(X_test, y_test), f"{len(y_test):,} {rows}")
         try:
-            write(["\n".join([*assessment.lines(), "", str(model), ""])])
+            text = display.as_text(model._explained(), scores=scores, advice=display.IN_A_SHELL)
+            write([text, "\n"])
         finally:  # a reader that stops early, such as `head`, must not cost the report
             if report:
-                _write_report(report, model, X_test, y_test, assessment, table)
-        _conclude(model, assessment, output, failure)
+                _write_report(report, model, X_test, y_test, scores, table)
+        _conclude(scores[1], output, failure)
     finally:
         if failure:
             raise click.ClickException(failure)
@@ -96,22 +98,19 @@ def _save(model: PLGPEstimator, path: str) -> str | None:
 
 
 def _write_report(
-    path: str, model: PLGPEstimator, X: Any, y: Any, assessment: Assessment, table: Table
+    path: str, model: PLGPEstimator, X: Any, y: Any, scores: list[str], table: Table
 ) -> None:
     from ..plot import report
 
     notes = [*summary(table), *(f"Note: {note}." for note in table.notes)]
-    report(model, X, y, path, scores=assessment.lines(), notes=notes)
+    report(model, X, y, path, scores=[*scores[1:], scores[0]], notes=notes)
     say(f"Wrote the report to {path}.")
 
 
-def _conclude(
-    model: PLGPEstimator, assessment: Assessment, output: str | None, failure: str | None
-) -> None:
-    """Repeat the score, which a long program has pushed off the screen."""
-    if model.size_ > _LONG_PROGRAM and len(model.front_) > 1:
-        say("For a shorter program, add --max-size N.")
-    what = f"the model ({assessment.headline()}, size {model.size_:,})"
+def _conclude(score: str, output: str | None, failure: str | None) -> None:
+    """Repeat the main score, for a user who has sent the model's text elsewhere."""
+    measure, value = score.partition(" (")[0].split(": ")
+    what = f"the model ({measure[0].lower()}{measure[1:]} {value})"
     if not output:
         say(f"Add -o model.json to save {what}.")
     elif not failure:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -16,10 +16,32 @@ if TYPE_CHECKING:
     from ..model.file import Contents
     from ..tables import FileOptions
 
+_REASONS = 3
+#: The most cells in a part of the output, and the most rows if they are explained.
+_PART_CELLS, _EXPLAINED_ROWS = 2**18, 4096
+
+
+class _Extras(NamedTuple):
+    """What to write beside each prediction."""
+
+    probabilities: bool
+    coverage: float | None
+    reasons: bool
+
 
 @click.command()
 @output_option
 @click.option("--probabilities", is_flag=True, help="Add a column for each class's probability.")
+@click.option("--explain", is_flag=True, help="Add the three leading reasons for each prediction.")
+@click.option(
+    "--interval",
+    "coverage",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    is_flag=False,
+    flag_value=0.9,
+    metavar="[SHARE]",
+    help="Add the ends between which this share of the true values lie.  [default: 0.9]",
+)
 @click.option(
     "--keep",
     metavar="COLUMN",
@@ -34,6 +56,8 @@ def predict(
     data: str,
     output: str | None,
     probabilities: bool,
+    explain: bool,
+    coverage: float | None,
     keep: tuple[str, ...],
     max_size: int | None,
     **reading: Any,
@@ -50,10 +74,13 @@ def predict(
     saved = load_model(model, max_size)
     if probabilities and not isinstance(saved.front.target, Classes):
         raise click.UsageError(f"--probabilities needs a classifier, but {model} is a regressor")
+    if coverage is not None and isinstance(saved.front.target, Classes):
+        raise click.UsageError(f"--interval needs a regressor, but {model} is a classifier")
+    extras = _Extras(probabilities, coverage, explain)
     with warnings.catch_warnings():
         note = functools.cache(lambda text: say(f"Note: {text}"))  # once, and not for each batch
         warnings.showwarning = lambda message, *_, **__: note(str(message))
-        write(_predictions(saved, data, FileOptions(**reading), keep, probabilities), output)
+        write(_predictions(saved, data, FileOptions(**reading), keep, extras), output)
 
 
 def _predictions(
@@ -61,17 +88,27 @@ def _predictions(
     data: str,
     options: FileOptions,
     keep: tuple[str, ...],
-    probabilities: bool,
+    extras: _Extras,
 ) -> Iterator[str]:
     import pandas as pd
 
+    from ..model.explaining.explanation import Explanation
     from ..preparation.targets import Classes
     from ..tables import csv_text, read_batches
 
     model, n_jobs = saved.front.model, saved.parameters.get("n_jobs")
     columns, target = model.inputs.columns, model.target
     names = [*keep, *([target.name] if isinstance(target, Classes) else target.names)]
-    names += [f"P({label})" for label in target.names if probabilities]
+    names += [f"P({label})" for label in target.names if extras.probabilities]
+    names += [
+        f"{name} {end}" for name in target.names for end in ("low", "high") if extras.coverage
+    ]
+    explanation = Explanation(saved.front, saved.evidence)
+    explained = [None] if isinstance(target, Classes) or len(target.names) == 1 else target.names
+    explained = explained if extras.reasons else []
+    names += [
+        f"{name or ''} reason {at + 1}".strip() for name in explained for at in range(_REASONS)
+    ]
     # The header waits for the first rows, so that a file that does not suit gives no output.
     header = csv_text(pd.DataFrame(columns=names))
     batches = read_batches(
@@ -84,15 +121,23 @@ def _predictions(
     )
     for X, copies in batches:
         # A part at a time, as the probabilities of many classes can far outgrow the input.
-        step = max(2**18 // len(names), 1)
+        step = max(_PART_CELLS // len(names), 1)
+        step = min(step, _EXPLAINED_ROWS) if explained else step
         for rows in (slice(first, first + step) for first in range(0, len(X), step)):
             parts = [] if copies.empty else [copies[rows].reset_index(drop=True)]
-            outputs = model.run(model.read(X[rows]), n_jobs)
+            matrix = model.read(X[rows])
+            outputs = model.run(matrix, n_jobs)
             if isinstance(target, Classes):
                 parts.append(target.labels[outputs.argmax(axis=1)])
-                parts += [target.probabilities(outputs)] if probabilities else []
+                parts += [target.probabilities(outputs)] if extras.probabilities else []
             else:
                 parts.append(outputs)
+            if extras.coverage:
+                ends = explanation.intervals(X[rows], extras.coverage, n_jobs)
+                parts.append(ends.reshape(len(ends), -1))
+            for name in explained:
+                reasons = explanation.leading_reasons(matrix, outputs, _REASONS, name)
+                parts.append(pd.DataFrame(reasons).reindex(columns=range(_REASONS)))
             yield header + csv_text(pd.concat(map(pd.DataFrame, parts), axis=1), header=False)
             header = ""
     yield header

@@ -8,22 +8,30 @@ from .options import load_model, model_options
 
 @click.command()
 @model_options
+@click.option("--all", "whole", is_flag=True, help="Print all of it, and not only one screen.")
+@click.option("--program", is_flag=True, help="Print its register code.")
 @click.option("--front", is_flag=True, help="List the size and score of each program it holds.")
 @click.option("--columns", is_flag=True, help="List its columns, with the importance of each.")
-def show(model: str, max_size: int | None, front: bool, columns: bool) -> None:
-    """Print a saved model's program."""
+def show(
+    model: str, max_size: int | None, whole: bool, program: bool, front: bool, columns: bool
+) -> None:
+    """Print a saved model as an equation or a scorecard, with its scores."""
     import pandas as pd
 
-    from ..model.display import as_text
+    from ..model import display
+    from ..model.explaining.explanation import Explanation
     from ..model.model import quoted
-    from ..preparation.targets import Classes
 
-    programs = load_model(model, max_size).front
-    tables = [programs.table()] if front else []
+    saved = load_model(model, max_size)
+    explanation = Explanation(saved.front, saved.evidence)
+    tables = [saved.front.table()] if front else []
     if columns:
-        inputs = programs.inputs.columns
+        inputs = saved.front.inputs.columns
         table = pd.DataFrame({"column": quoted(item.name), "kind": item.kind} for item in inputs)
-        tables.append(table.assign(importance=programs.model.importances))
+        tables.append(table.assign(importance=explanation.column_shares()))
     texts = [table.to_string(index=False, float_format="%.4f", na_rep="") for table in tables]
-    kind = "PLGPClassifier" if isinstance(programs.target, Classes) else "PLGPRegressor"
-    write(["\n\n".join(texts) or as_text(kind, programs), "\n"])
+    texts += [str(explanation.model)] if program else []
+    if whole or not texts:
+        lines = None if whole else display.SCREEN_LINES
+        texts.append(display.as_text(explanation, lines, advice=display.IN_A_SHELL))
+    write(["\n\n".join(texts), "\n"])

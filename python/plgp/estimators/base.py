@@ -3,34 +3,38 @@
 import dataclasses
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import validate_data
 
 from .._support.arrays import Floats
-from .._support.checks import check_choice, check_flag, check_number
+from .._support.checks import check_choice, check_flag, check_integer, check_number
 from .._support.files import StrPath
 from ..evolution.loop import Callback, evolve
 from ..evolution.search import Algorithm
 from ..export import export, to_sympy
-from ..model import Model, display
+from ..model import Model, display, markup
 from ..model import file as model_file
+from ..model.explaining.evidence import Evidence, Scores
+from ..model.explaining.explanation import Explanation
+from ..model.explaining.sample import Sample
+from ..model.explaining.scores import Rows
 from ..model.front import Front
-from ..preparation.columns import Table, as_table, column_names
+from ..preparation.columns import Table, as_table, column_names, read_columns
 from ..preparation.inputs import Inputs
-from ..preparation.targets import Target
+from ..preparation.targets import Classes, Target
 from ..problem import Problem, relative_weights
 from ..program import Program
 from . import training
 from .parameters import parameters_to_json
 from .results import front_of
+from .sampling import sample_of
 from .training import Task
 
 _NESTED = "algorithm__"
@@ -76,7 +80,7 @@ class PLGPEstimator(BaseEstimator):
         The latest run, with its `history`. A model file does not hold it.
     """
 
-    _front: Front
+    _explanation: Explanation
 
     def __init__(
         self,
@@ -135,7 +139,7 @@ class PLGPEstimator(BaseEstimator):
         return isinstance(self.algorithm, Algorithm) and not self.algorithm.standardizes
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_front")
+        return hasattr(self, "_explanation")
 
     def fit(
         self,
@@ -189,7 +193,7 @@ class PLGPEstimator(BaseEstimator):
         earlier = self._front if self.warm_start and self.__sklearn_is_fitted__() else None
         table = self._table_like_training(X) if earlier else as_table(X)
         named_columns = hasattr(self, "feature_names_in_") if earlier else bool(column_names(table))
-        inputs, task, problem = self._pose(
+        table, (inputs, task, problem) = self._pose(
             table, y, sample_weight, groups, sigma, algorithm, seed, earlier
         )
         run = evolve(
@@ -205,7 +209,9 @@ class PLGPEstimator(BaseEstimator):
         target = task.target
         if not algorithm.standardizes:
             target = self._calibrated(target, run.best, problem)
-        self._adopt(front_of(run, inputs, target, problem), named_columns)
+        front = front_of(run, inputs, target, problem)
+        sample = sample_of(run, front, table, task, problem, self._quantile())
+        self._adopt(front, named_columns, {}, sample)
         self.run_ = run
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
@@ -225,8 +231,8 @@ class PLGPEstimator(BaseEstimator):
         algorithm: Algorithm,
         seed: int,
         earlier: Front | None,
-    ) -> tuple[Inputs, Task, Problem]:
-        """Prepare the training rows, as the algorithm needs them."""
+    ) -> tuple[Table, tuple[Inputs, Task, Problem]]:
+        """Return the rows that have weight, and them as the algorithm needs them."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         # An algorithm that scales the data itself also holds out its own validation rows.
@@ -242,7 +248,8 @@ class PLGPEstimator(BaseEstimator):
         if groups is not None:
             task = task._replace(groups=training.read_groups(groups, len(table)))
         split_seed, reads_tables = seed if standardize else None, algorithm.reads_tables
-        return training.prepare_run(table, task, standardize, split_seed, old_inputs, reads_tables)
+        run = training.prepare_run(table, task, standardize, split_seed, old_inputs, reads_tables)
+        return table if task.weights is None else table[task.weights > 0], run
 
     def _task(
         self, y: Any, rows: int, weights: Floats | None, standardize: bool, earlier: Any
@@ -252,18 +259,39 @@ class PLGPEstimator(BaseEstimator):
     def _calibrated(self, target: Any, program: Program, problem: Problem) -> Target:
         return target
 
-    def _adopt(self, front: Front, named_columns: bool) -> None:
+    def _quantile(self) -> float | None:
+        """Return the quantile that predictions aim at, if they do not aim at the mean."""
+        return None
+
+    def _adopt(
+        self,
+        front: Front,
+        named_columns: bool,
+        evidence: dict[Program, Evidence],
+        sample: Sample | None = None,
+    ) -> None:
         names = [column.name for column in front.inputs.columns]
         self.__dict__.pop("feature_names_in_", None)
         if named_columns:
             self.feature_names_in_ = np.array(names, object)
         self.n_features_in_ = len(names)
-        self._front = front
+        self._explanation = Explanation(front, evidence, sample)
+
+    @property
+    def _front(self) -> Front:
+        return self._explanation.front
+
+    @_front.setter
+    def _front(self, front: Front) -> None:
+        self._explanation = self._explanation.of(front)
 
     def _fitted_front(self) -> Front:
+        return self._explained().front
+
+    def _explained(self) -> Explanation:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
-        return self._front
+        return self._explanation
 
     def _table_like_training(self, X: Any) -> Table:
         table = as_table(X)
@@ -274,6 +302,23 @@ class PLGPEstimator(BaseEstimator):
             header = pd.DataFrame(np.zeros((1, table.shape[1])), columns=names)
             validate_data(self, header, reset=False, skip_check_array=True)
         return table
+
+    def _rows(self, X: Any, y: ArrayLike) -> Rows:
+        """Return rows and their targets as numbers. A label that training did not have is -1."""
+        columns, target = self.model_.inputs.columns, self.model_.target
+        matrix = read_columns(self._table_like_training(X), columns, range(len(columns)))
+        actual, shape = (
+            np.asarray(y),
+            (len(matrix), *([] if is_classifier(self) else [len(target.names)])),
+        )
+        if actual.size != np.prod(shape):
+            raise ValueError(f"y has the shape {actual.shape}, but predictions have {shape}")
+        if isinstance(target, Classes):
+            return Rows(matrix, pd.Index(target.labels).get_indexer(actual.ravel()))
+        return Rows(matrix, actual.astype(float).reshape(shape))
+
+    def _scores(self, X: Any, y: ArrayLike) -> Scores:
+        return self._explained().scores(self._rows(X, y), self._quantile())
 
     def _run(self, X: Any, labels: bool = False) -> NDArray[Any]:
         model = self.model_
@@ -313,8 +358,70 @@ class PLGPEstimator(BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the change in predictions when it is shuffled."""
-        return self.model_.importances.copy()
+        """Each column's share of the variation in predictions, on training rows."""
+        return self._explained().column_shares()
+
+    @property
+    def terms_(self) -> pd.DataFrame:
+        """A row for each term of the model, the most important first.
+
+        ``term`` is its text, in the user's columns and units. ``weight`` multiplies it; with
+        several targets or more than two classes, ``weights`` has one for each. ``importance`` is
+        its share of the variation. The model is `intercept_` plus these, on the scale that
+        `contributions` describes.
+        """
+        return self._explained().table()
+
+    @property
+    def intercept_(self) -> float | Floats:
+        """What the weighted `terms_` are added to: one number, or one for each of their weights."""
+        bias = self._explained().terms.bias
+        return float(bias[0]) if len(bias) == 1 else bias.copy()
+
+    @property
+    def tables_(self) -> dict[str, pd.Series]:
+        """For each ``table(column)`` in `terms_`, the number that it gives each category."""
+        return self._explained().tables()
+
+    def contributions(self, X: Any, output: Any = None) -> pd.DataFrame:
+        """Return what each term adds to each row's prediction.
+
+        A row sums to its prediction, or to its logarithm where the loss has that link. With two
+        classes it sums to the log-odds of the second. With more, it sums to the log of a class's
+        probability, less the mean of those of all classes.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like, shape (rows, columns)
+            The training columns, in order.
+        output : str or label, optional
+            The target or the class to explain. The default is each row's predicted class, or
+            every target under a heading of its own.
+
+        Returns
+        -------
+        DataFrame
+            "baseline", which is the mean on training rows, and then a column for each of
+            `terms_`. If the model clips or smooths its predictions, "limits" has what that adds.
+        """
+        explanation, table = self._explained(), self._table_like_training(X)
+        found = explanation.contributions(explanation.model.read(table), output, self.n_jobs)
+        found.index = getattr(table, "index", found.index)
+        return found
+
+    def describe(self, digits: int = 3) -> str:
+        """Return the whole of what `print` shows the leading part of.
+
+        Parameters
+        ----------
+        digits : int
+            How many significant digits each effect has.
+
+        Returns
+        -------
+        str
+        """
+        return display.as_text(self._explained(), None, check_integer("digits", digits, 1, 15))
 
     def select(self, index: int | None = None, *, max_size: int | None = None) -> Self:
         """Switch to another program of `front_`.
@@ -349,34 +456,49 @@ class PLGPEstimator(BaseEstimator):
     def _contents(self) -> model_file.Contents:
         parameters = parameters_to_json(self.get_params(deep=False))
         named_columns = hasattr(self, "feature_names_in_")
-        return model_file.Contents(parameters, named_columns, self._fitted_front())
+        evidence = self._explained().all_evidence()
+        return model_file.Contents(parameters, named_columns, self._fitted_front(), evidence)
 
     def __getstate__(self) -> dict[str, Any]:
         """Carry the model as its file, which later releases can read though classes move."""
         state = dict(super().__getstate__())
         if self.__sklearn_is_fitted__():
-            with suppress(ValueError):  # labels that no file can hold
-                state["_front"] = model_file.encode(self._contents())
+            contents = self._contents()  # and not the sample of training rows
+            try:
+                state["_explanation"] = model_file.encode(contents)
+            except ValueError:  # labels that no file can hold
+                state["_explanation"] = contents
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if isinstance(state.get("_front"), bytes):
-            state = state | {"_front": model_file.decode(state["_front"], "<pickle>").front}
+        if contents := state.get("_explanation"):
+            if isinstance(contents, bytes):
+                contents = model_file.decode(contents, "<pickle>")
+            state = state | {"_explanation": Explanation(contents.front, contents.evidence)}
         super().__setstate__(state)
 
-    def export(self, to: str) -> str:
+    def export(
+        self,
+        to: str,
+        *,
+        name: str | None = None,
+        precision: str | None = None,
+        dialect: str | None = None,
+    ) -> str:
         """Return the model as text in another language, with the preparation of its data.
 
         Parameters
         ----------
-        to : "python", "c", "latex" or "dot"
-            The language. LaTeX needs the extra ``sympy``.
+        to : "python", "c", "h", "sql", "latex" or "dot"
+            The language; "h" is the header of "c". LaTeX needs the extra ``sympy``.
+        name, precision, dialect : str, optional
+            For C and SQL, as for `plgp.export.export`.
 
         Returns
         -------
         str
         """
-        return export(self.model_, to)
+        return export(self.model_, to, name=name, precision=precision, dialect=dialect)
 
     def to_sympy(self, steps: bool = False) -> Any:
         """Return the model as a SymPy expression, whose symbols bear the names of the columns.
@@ -396,7 +518,7 @@ class PLGPEstimator(BaseEstimator):
     def __str__(self) -> str:
         if not self.__sklearn_is_fitted__():
             return repr(self)
-        return display.as_text(type(self).__name__, self._front)
+        return display.as_text(self._explanation)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():
@@ -406,4 +528,4 @@ class PLGPEstimator(BaseEstimator):
     def _repr_html_(self) -> str:
         if not self.__sklearn_is_fitted__():
             return estimator_html_repr(self)
-        return display.as_html(type(self).__name__, self._front)
+        return markup.notebook_view(self._explanation)

@@ -154,6 +154,11 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
             names, values, weights, standardize, earlier, self.loss if is_native else loss
         )
 
+    def _quantile(self) -> float | None:
+        if self.loss == "quantile":
+            return self.quantile
+        return 0.5 if self.loss == "absolute" else None
+
     def predict(self, X: Any) -> Floats:
         """Return the prediction for each row. It is always finite.
 
@@ -169,3 +174,24 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         """
         values, target = self._run(X), self.model_.target
         return values[:, 0] if isinstance(target, Quantities) and target.is_vector else values
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Return for each row the ends between which its true value should lie.
+
+        A formula's interval comes from its noise and the errors of its constants. Any other model's
+        comes from its errors on held-out rows, and is wider where those were larger.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like, shape (rows, columns)
+            The training columns, in order.
+        coverage : float
+            The share of new rows, like those of training, whose true value it should hold.
+
+        Returns
+        -------
+        ndarray, shape (rows, 2) or (rows, targets, 2)
+            The second if `y` had several columns.
+        """
+        ends = self._explained().intervals(self._table_like_training(X), coverage, self.n_jobs)
+        return ends[:, 0] if ends.shape[1] == 1 else ends

@@ -31,5 +31,5 @@ def load(path: StrPath) -> PLGPClassifier | PLGPRegressor:
         estimator.set_params(**parameters_from_json(contents.parameters, estimator.get_params()))
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"the model file {path} is damaged: in its parameters, {error}") from None
-    estimator._adopt(contents.front, contents.named_columns)
+    estimator._adopt(contents.front, contents.named_columns, contents.evidence)
     return estimator

@@ -42,6 +42,7 @@ class Task(NamedTuple):
     problem: Callable[..., Problem]
     groups: Indices | None = None  # of rows that must stay on one side of every split
     sigma: Floats | None = None  # each row's error bar
+    held_out: Mask | None = None  # the rows that only validate, unless the algorithm splits them
 
     @classmethod
     def of_classes(cls, classes: Classes, indices: Indices, weights: Floats | None) -> Self:
@@ -76,10 +77,10 @@ class Task(NamedTuple):
         parts: list[Any] = [item[rows] if isinstance(item, np.ndarray) else item for item in self]
         return type(self)(*parts)
 
-    def pose(self, features: Singles, split_seed: int | None) -> Problem:
-        """Return the problem. Given a seed and enough rows, some are held out for validation."""
-        held = self._validation_rows(features, split_seed)
-        if not held.any():
+    def pose(self, features: Singles) -> Problem:
+        """Return the problem, with the rows that are held out as its validation rows."""
+        held = self.held_out
+        if held is None or not held.any():
             return self.problem(features, self.encoded, sample_weight=self.weights)
 
         def part(rows: Mask) -> tuple[Any, ...]:
@@ -89,16 +90,18 @@ class Task(NamedTuple):
         X, y, sample_weight = part(~held)
         return self.problem(X, y, sample_weight=sample_weight, validation=part(held))
 
-    def _validation_rows(self, features: Singles, seed: int | None) -> Mask:
+    def split(self, features: Singles, seed: int | None) -> Self:
+        """Return the task with some rows held out, given a seed and enough rows."""
         if seed is None or len(features) < _FEWEST_ROWS_TO_SPLIT:
-            return np.zeros(len(features), bool)
-        return held_out_rows(
+            return self
+        held = held_out_rows(
             len(features),
             _VALIDATION_SHARE,
             np.random.default_rng(seed),
             strata=self.encoded if isinstance(self.target, Classes) else None,
             groups=copy_groups(features, self.encoded, self.groups),
         )
+        return self._replace(held_out=held)
 
 
 def prepare_run(
@@ -121,7 +124,7 @@ def prepare_run(
         if isinstance(task.target, Quantities):
             items = tuple(item.unclipped() for item in task.target.items)
             task = task._replace(target=replace(task.target, items=items))
-        problem = task.pose(features, None)
+        problem = task.pose(features)
         problem.measured = Measured(
             inputs, matrix, task.encoded, task.groups, task.target, task.sigma
         )
@@ -129,7 +132,8 @@ def prepare_run(
     inputs, features = fit_inputs(
         table, signals(task.target, task.encoded), task.weights, standardize, earlier, task.groups
     )
-    return inputs, task, task.pose(features, split_seed)
+    task = task.split(features, split_seed)
+    return inputs, task, task.pose(features)
 
 
 def check_rows(targets: int, rows: int) -> None:

@@ -1,12 +1,14 @@
 """The model file: versioned JSON that loads without running code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .._support.files import StrPath, atomic_file
 from .._support.serial import convert, from_json, to_json
+from ..program import Program
 from . import schema
+from .explaining.evidence import Evidence
 from .front import Front
 from .migrations import VERSION, migrate
 
@@ -26,11 +28,14 @@ class Contents:
         Whether the training table had column names.
     front : Front
         The programs, with their inputs and target.
+    evidence : dict of Program to Evidence
+        What the training rows say about each program, where that is known.
     """
 
     parameters: dict[str, Any]
     named_columns: bool
     front: Front
+    evidence: dict[Program, Evidence] = field(default_factory=dict)
 
 
 def encode(contents: Contents) -> bytes:
@@ -41,6 +46,7 @@ def encode(contents: Contents) -> bytes:
         parameters=contents.parameters,
         named_columns=contents.named_columns,
         front=schema.recorded(contents.front),
+        evidence=tuple(contents.evidence.get(one.program) for one in contents.front.candidates),
     )
     return to_json(document, allow_nan=False) + b"\n"
 
@@ -82,6 +88,11 @@ def decode(data: bytes, path: StrPath) -> Contents:
             raise ValueError("it has no valid format version")
         migrate(document, version)
         stored = convert(document, schema.Document)
-        return Contents(stored.parameters, stored.named_columns, stored.front.restored())
+        front = stored.front.restored()
+        pairs = zip(front.candidates, stored.evidence, strict=False)
+        evidence = {candidate.program: own for candidate, own in pairs if own}
+        for own in evidence.values():
+            own.check(len(front.inputs.columns), len(front.target.names))
+        return Contents(stored.parameters, stored.named_columns, front, evidence)
     except (ValueError, TypeError, ArithmeticError) as error:
         raise ValueError(f"the model file {path} is damaged: {error}") from None

@@ -17,7 +17,6 @@ from ..preparation.features import Calendar, Encoder, Feature, Indicator, Lookup
 from ..preparation.inputs import TREND_REACH, Inputs
 from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
-from ..program.instructions import LARGEST
 from ..program.law import Law
 from .domain import Domain, PlainEncoder
 
@@ -237,29 +236,6 @@ class Model:
             values = np.array(self.inputs.columns[index].quantiles, float)
             rows[:, index] = rng.permutation(np.resize(values, _TYPICAL_ROWS))
         return rows
-
-    @cached_property
-    def importances(self) -> Floats:
-        """Each column's share of the change in predictions when it is shuffled."""
-        encoder, program = self._runner
-        features = encoder(self.typical_rows())
-        sources = np.array([feature.column for feature in self.features.values()])
-
-        def predictions() -> Floats:
-            results = self.result.decode(program(features))
-            if isinstance(self.target, Classes):
-                return self.target.probabilities(results)
-            return self.target.encode(results).clip(-LARGEST, LARGEST)
-
-        usual, changes = predictions(), np.zeros(len(self.inputs.columns))
-        spread = 1 if isinstance(self.target, Classes) else usual.std(axis=0) + 1e-100
-        for column in self.columns_read:
-            own = sources == column
-            original = features[:, own]
-            features[:, own] = np.roll(original, 1, axis=0)
-            changes[column] = (np.abs(predictions() - usual) / spread).mean()
-            features[:, own] = original
-        return changes / (changes.sum() or 1)
 
     @cached_property
     def feature_names(self) -> list[str]:

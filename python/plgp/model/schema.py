@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..preparation import columns, features, inputs, kinds, targets
 from ..program import Program, law
 from . import front
+from .explaining.evidence import Evidence
 
 _LARGEST = sys.float_info.max
 Finite = Annotated[float, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
@@ -167,6 +168,7 @@ class Document(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     parameters: dict[str, Any] = {}
     named_columns: bool
     front: Front
+    evidence: tuple[Evidence | None, ...] = ()  # for each candidate
 
 
 _RECORDS = {record.holds: record for record in Record.__subclasses__()}

@@ -1,0 +1,217 @@
+"""What there is to show of a model, in the form that suits it. Text and pages lay it out."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...preparation.features import Calendar, Number
+from ...preparation.inputs import TREND_REACH
+from ...preparation.targets import Classes, Quantities
+from .. import laws
+from ..model import quoted
+from .evidence import Scores
+from .explanation import Explanation
+from .link import DIGITS, figure, percentage
+from .terms import is_formula
+from .wording import Line, Wording, extra_digits, levels_line
+
+#: A model that has no plain terms is shown as equations if they have at most so many terms in all.
+_MOST_EQUATION_TERMS = 10
+
+
+class Item(NamedTuple):
+    """An entry of a scorecard, in words."""
+
+    share: float | None
+    lines: list[Line]
+
+
+class Outline:
+    """A model as equations, as a scorecard for each of its sums, or else as code."""
+
+    def __init__(self, explanation: Explanation, digits: int = DIGITS) -> None:
+        self.explanation, self.digits = explanation, digits
+        self.model, self.terms = explanation.model, explanation.terms
+        self.link = self.terms.link
+
+    @cached_property
+    def form(self) -> str:
+        """Which of "equations", "scorecard" and "code" it is."""
+        items = self.terms.items
+        if self.model.laws:
+            return "equations"
+        if not all(term.pieces or is_formula(term.program) for term in items):
+            return "code"
+        is_short = np.count_nonzero(self.terms.weights) <= _MOST_EQUATION_TERMS
+        is_plain = any(term.pieces for term in items)
+        return (
+            "equations" if self.model.extrapolates or (is_short and not is_plain) else "scorecard"
+        )
+
+    def headline(self) -> str:
+        """Return what kind of model it is, and how large."""
+        kind = "PLGPClassifier" if isinstance(self.model.target, Classes) else "PLGPRegressor"
+        if self.model.laws:
+            return f"{kind} of size {self.model.program.size:,}, a formula"
+        count = len(self.terms.items)
+        return f"{kind} of size {self.model.program.size:,}, with {counted(count, 'term')}"
+
+    def equations(self) -> list[str]:
+        """Return the equation of each sum. A fitted formula has its constants and rivals too."""
+        if self.model.laws:
+            return laws.describe(self.explanation.front)
+        terms, digits = self.terms, self.digits + 1
+        values = terms.values(terms.typical_features).astype(float)
+        texts = [terms.formula(term, digits) for term in terms.items]
+        equations = []
+        for output, weights in enumerate(terms.weights.T):
+            with np.errstate(all="ignore"):
+                sizes = np.nan_to_num(np.abs(values).max(axis=1) * weights).tolist()
+                spread = float(np.nan_to_num(np.ptp(weights @ values)))
+            bias, text = float(terms.bias[output]), ""
+            for weight, size, formula in [
+                *zip(weights, sizes, texts, strict=True),
+                (bias, bias, ""),
+            ]:
+                if weight:
+                    number = figure(abs(weight), digits + extra_digits(size, spread)).replace(
+                        ",", ""
+                    )
+                    text += (" - " if weight < 0 else " + ") + _scaled(number, formula)
+            text = "-" + text[3:] if text.startswith(" - ") else text[3:] or "0"
+            text = f"exp({text})" if self.link.multiplies else text
+            equations.append(f"{self.link.subject(output)} = {text}")
+        return equations
+
+    def opening(self, output: int) -> str:
+        """Return the sentence that a scorecard starts with."""
+        link, start = self.link, float(self.explanation.scorecard.start[output])
+        digits = self.digits
+        if not link.multiplies:
+            with np.errstate(all="ignore"):
+                sums = self.terms.weights[:, output] @ self.terms.values(
+                    self.terms.typical_features
+                )
+                digits += extra_digits(start, float(np.nan_to_num(sums.std())))
+        total, subject = link.total(start, digits), link.subject(output)
+        if link.kind == "odds":
+            chance = percentage(1 / (1 + math.exp(min(-start, 700))))
+            return (
+                f"The {subject} start at {total} (a chance of {chance}). Each line multiplies them"
+            )
+        verb = "multiplies" if link.multiplies else "adds to"
+        return f"{'The ' * (link.kind == 'score')}{subject} starts at {total}. Each line {verb} it"
+
+    def items(self, output: int) -> Iterator[Item]:
+        """Yield the entries that bear on a sum, the most important first."""
+        wording = Wording(self.explanation.scorecard, output, self.digits)
+        for entry, share in self.explanation.ranked(output):
+            if lines := wording.lines(entry):
+                yield Item(share, lines)
+
+    def leading_columns(self, most: int = 8) -> str:
+        """Return the columns that matter most, with their shares."""
+        shares, columns = self.explanation.column_shares(), self.model.inputs.columns
+        order = [at for at in np.argsort(-shares, kind="stable").tolist() if shares[at]]
+        named = [f"{quoted(columns[at].name)} {percentage(shares[at])}" for at in order[:most]]
+        more = f" and {len(order) - most:,} more" if order[most:] else ""
+        return f"Leading columns: {', '.join(named)}{more}." if named else "It reads no column."
+
+    def legend(self) -> list[str]:
+        """Return what a reader must know to read it."""
+        notes = []
+        if self.explanation.candidate.is_approximation:
+            notes.append("It is an approximation, not an exact formula: its errors form a pattern.")
+        if self.link.kind == "score" and self.form != "code":
+            notes.append("Each class has a weight, and its chance is its share of all the weights.")
+        if not self.explanation.evidence.importances.rows and self.form != "equations":
+            notes.append("Its file has no importances, so they are estimated from made-up rows.")
+        return notes
+
+    def small_print(self) -> list[str]:
+        """Return the rest of what it takes to work out a prediction by hand."""
+        model, terms, notes = self.model, self.terms, []
+        if self.form == "scorecard":
+            scale = " on a logarithmic scale" * self.link.multiplies
+            notes.append(
+                f"A line that does not apply has no effect. Between two values that it gives 'at', "
+                f"an effect runs straight{scale}, or along the parabola or cubic 'through' those "
+                "between. It jumps at an arrow, and holds past its ends unless it 'goes on'."
+            )
+        if model.clips:
+            notes.append(
+                "A number outside the training data counts as the nearest one inside"
+                + f", but a trend goes on for {TREND_REACH:g} times their range"
+                * bool(model.trends)
+                + "."
+            )
+        axes = map(terms.axes.axis, range(len(model.features)))
+        fills = {
+            axis.name: axis.labels[at] if axis.labels else axis.text(at)
+            for axis in axes
+            if isinstance(axis.feature, Number | Calendar) and None in axis.column.quantiles
+            for at in axis.read(np.array([np.nan])).tolist()
+        }
+        listed = "".join(f"; {name} as {fill}" for name, fill in fills.items())
+        notes.append(f"A missing number counts as its column's median{listed}.")
+        if isinstance(target := model.result, Quantities):
+            notes += [
+                f"{quoted(item.name)} is held between {item.low:.7g} and {item.high:.7g}."
+                for item in target.items
+                if item != item.unclipped()
+            ]
+        elif target.smoothing:
+            notes.append(f"{percentage(target.smoothing)} of the chance is then spread evenly.")
+        evolved = [term for term in terms.items if not term.pieces or self.form != "scorecard"]
+        for name, table in terms.tables(evolved).items():
+            line = levels_line(name, table.axis, table.values, lambda v: figure(v, self.digits + 2))
+            notes.append(f"{name} is {'; '.join(line.clauses) or 0}.")
+        return notes
+
+    def scores(self) -> list[str]:
+        """Return its scores on the rows that were held out while it was fitted."""
+        candidate, scores = self.explanation.candidate, self.explanation.evidence.scores
+        chosen = "formula's form" if self.model.laws else "model"
+        if scores:
+            rows = f"{scores.rows:,} rows that were held out, but helped to choose the {chosen}"
+            return score_lines("Validation", scores, rows)
+        measure = "accuracy" if isinstance(self.model.target, Classes) else "R²"
+        known = {"Validation": candidate.validation_score, "Training": candidate.training_score}
+        lines = (f"{kind} {measure}: {score_text(x)}" for kind, x in known.items() if x is not None)
+        return list(lines)[:1]
+
+
+def score_lines(kind: str, scores: Scores, rows: str) -> list[str]:
+    """Return a sentence on the rows, and then each score beside the yardsticks'."""
+    lines = []
+    for measure, (own, linear, constant) in scores.measures.items():
+        pairs = ("linear model", linear), ("constant", constant)
+        others = ", ".join(f"{name} {score_text(x)}" for name, x in pairs if x is not None)
+        name = f"{kind} {measure}" if kind else measure[0].upper() + measure[1:]
+        lines.append(f"{name}: {score_text(own)}" + f" ({others})" * bool(others))
+    return [f"Scored on {rows}.", *lines]
+
+
+def score_text(value: float | None) -> str:
+    """Return a score with about four digits."""
+    if value is None:
+        return "unknown"
+    return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 10 else figure(value, 4)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _scaled(number: str, formula: str) -> str:
+    if not formula:
+        return number
+    depths = np.cumsum([(char in "([") - (char in ")]") for char in formula])
+    is_sum = formula[0] == "-" or any(
+        c == " " and not d for c, d in zip(formula, depths, strict=True)
+    )
+    return "*".join([number] * (number != "1") + [f"({formula})" if is_sum else formula])
