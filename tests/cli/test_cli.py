@@ -360,7 +360,7 @@ def test_a_stopped_search_saves_its_best_model(houses, data, number):
         next(line for line in process.stderr if b"generation" in line)
         process.send_signal(number)
         output, errors = process.communicate(timeout=60)
-    assert (process.returncode, output[:4]) == (130, b"Test")
+    assert (process.returncode, output[:4]) == (130, b"PLGP")
     assert b"Traceback" not in errors
     assert plgp.load("m.json").score(houses[["area", "town"]], houses.price) > 0
 

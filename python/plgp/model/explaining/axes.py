@@ -90,8 +90,8 @@ class Axis:
                 return bool(np.float32((near - shift) / self.unit) == single)
 
         if self.is_time:
-            rounded = (round(own / step) * step for step in (DAY, 3600, 60, 1))
-            return date_text(next(filter(is_same, rounded), own))
+            times = (round(own / step) * step for step in (DAY, 3600, 60, 1))
+            return date_text(next(filter(is_same, times), own))
         rounded = (float(f"{own:.{digits}g}") for digits in range(1, 17))
         return number_text(next(filter(is_same, rounded), own))
 

@@ -47,7 +47,7 @@ class Bins(NamedTuple):
             # A value that many rows share gets a bin of its own.
             is_shared = known.searchsorted(edges, "right") - known.searchsorted(edges)
             edges = np.r_[edges, np.nextafter(edges[is_shared > len(known) / count], np.inf)]
-            starts = np.unique([0, *known.searchsorted(edges), len(known)])
+            starts = np.unique(np.r_[0, known.searchsorted(edges), len(known)])
             centres = known[(starts[:-1] + starts[1:]) // 2]
             numbers = known[starts[:-1]].searchsorted(values, "right") - 1
         return cls(column, values, centres, np.where(is_known, numbers, len(centres)))

@@ -62,7 +62,9 @@ class Sample:
 
     def _of_formula(self, candidate: Candidate) -> Scores | None:
         """Return the scores of a formula, which its search has validated in its own way."""
-        measures = self.scorer.scores(self._held, self._validated.constant, self._validated).measures
+        measures = self.scorer.scores(
+            self._held, self._validated.constant, self._validated
+        ).measures
         if "R²" not in measures:
             return None
         return Scores(len(self._held.y), {"R²": (candidate.validation_score, *measures["R²"][1:])})
