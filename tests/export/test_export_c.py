@@ -150,6 +150,18 @@ def test_float32_refuses_a_column_or_target_that_it_would_ruin():
     assert export(with_program("r0 = x0", X, steps), "c", **SMALL)
 
 
+def test_float32_holds_a_formula_to_its_own_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"cents": rng.integers(10**8, 10**9, 40)})
+    exact, noisy = (
+        plgp.PLGPRegressor().fit(X, 2 * X["cents"] + rng.normal(0, noise, 40)) for noise in (0, 1e5)
+    )
+    assert noisy.program_.as_written
+    assert export(noisy, "c", **SMALL)
+    with pytest.raises(ValueError, match="float32 cannot hold column 'cents'"):
+        export(exact, "c", **SMALL)
+
+
 def test_bad_options_are_refused():
     program = plgp.Program.parse("r0 = x0")
     with pytest.raises(ValueError, match="name must be a letter"):

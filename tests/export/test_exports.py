@@ -155,3 +155,15 @@ def test_bad_requests_are_refused():
     predict = run_python(with_program("r0 = x0", np.eye(3), [1, 2, 3]).export("python"))["predict"]
     with pytest.raises(ValueError, match=r"shape \(rows, 3\)"):
         predict(np.eye(4))
+
+
+def test_a_fitted_formula_exports_in_the_users_units(tmp_path):
+    X = pd.DataFrame({"M": np.random.default_rng(0).uniform(1e29, 1e31, 30)})
+    model = plgp.PLGPRegressor().fit(X, 6.674e-11 * X["M"] ** 2 / 1.37)
+    assert model.program_.as_written
+    expected = model.predict(X)
+    np.testing.assert_array_equal(run_python(model.export("python"))["predict"](X), expected)
+    np.testing.assert_array_equal(run_c(tmp_path, model.export("c"), X)[:, 0], expected)
+    assert float(model.to_sympy().subs("M", X["M"][0])) == pytest.approx(expected[0], rel=1e-12)
+    assert model.export("latex") == "M = 4.87153 \\times 10^{-11} M^{2}\n"
+    assert not re.search("times|over|plus|minus", model.export("dot"))

@@ -16,6 +16,7 @@ from .formula import written_number
 from .latex_names import set_names, set_text
 from .symbolic import Translation
 from .sympy_functions import Expr, if_less, sympy
+from .trials import results, trial_rows
 
 _TERMS_PER_LINE = 4
 #: A formula's constants get more digits than these until no prediction moves by that share of
@@ -64,19 +65,19 @@ def write(model: Model) -> str:
 @np.errstate(all="ignore")
 def _with_short_constants(model: Model) -> Model:
     """Return the formula with as few digits as leave its predictions as they are."""
-    rows, trees = model.typical_rows(), model.program.trees()
-    expected = model.run(rows)
+    rows, trees = trial_rows(model), model.program.trees()
+    expected = results(model, rows)
     constants = {node for tree in trees for node in nodes(tree) if isinstance(node, Constant)}
     measured = [node for node in constants if written_number(node.value).is_Float]
     for digits in range(_FEWEST_DIGITS, 16):
         short: dict[Tree, Tree] = {c: Constant(float(f"{c.value:.{digits}g}")) for c in measured}
         program = Program.from_trees([substitute(tree, short) for tree in trees])
-        changes = np.abs(replace(model, program=program).run(rows) - expected)
+        changes = np.abs(results(replace(model, program=program, laws=()), rows) - expected)
         if (
             changes
             <= _LARGEST_CHANGE * (np.ptp(expected, axis=0) if model.features else np.abs(expected))
         ).all():
-            return replace(model, program=program)
+            return replace(model, program=program, laws=())
     return model
 
 

@@ -197,7 +197,7 @@ class Translation:
         return Abs(value)
 
     def _output(self, output: int, total: Expr) -> Expr:
-        target, transform = self.model.target, self.model.program.transform
+        target, transform = self.model.result, self.model.program.transform
         if transform:
             total = self._operate(SPELLED[transform], [total])
         item = Quantity("") if isinstance(target, Classes) else target.items[output]

@@ -11,11 +11,12 @@ from ...preparation.features import UNBOUNDED, Number
 from ...preparation.targets import Classes, Quantity
 from ...program import Factor, Program
 from ...program.instructions import LARGEST
+from ..trials import results, trial_rows
 
-#: The mean change that float32 may make to probabilities, or to predictions over their spread.
+#: The mean change that float32 may make to probabilities, or to predictions over their range.
 _TOLERANCE = 1e-3
-#: For a formula, it is a share of its residual error, but at least a share of the spread.
-_SHARE_OF_NOISE, _EXACT_TOLERANCE = 0.1, 1e-4
+#: For a formula, it is a share of its residual error, but at least a share of the range.
+_SHARE_OF_NOISE, _EXACT_TOLERANCE = 0.1, 1e-5
 
 _Scale = TypeVar("_Scale", Number, Quantity)
 
@@ -29,10 +30,16 @@ def _refuse(what: str, why: str) -> NoReturn:
 
 def in_float32(model: Model) -> Model:
     """Return the model with float32 constants, having checked it on rows like the training rows."""
-    rows = model.typical_rows()
-    for index in model.columns_read:
+    rows = trial_rows(model)
+    is_exact = any(law.noise == "none" for law in model.laws)
+    for index in sorted(model.columns_read):
         if np.nanmax(np.abs(rows[:, index]), initial=0) > LARGEST:
             _refuse(_column(model, index), "its values are too large")
+        values = rows[:, index][~np.isnan(rows[:, index])]
+        if is_exact and not (values % 1).any() and 2**24 < np.abs(values).max(initial=0) < 2**53:
+            _refuse(
+                _column(model, index), "the formula is exact, and its whole numbers would not be"
+            )
     try:
         rounded = _rounded(model)
     except ValueError as error:
@@ -80,10 +87,6 @@ def _rounded_scale(item: _Scale) -> _Scale:
 
 @np.errstate(all="ignore")
 def _check(model: Model, rounded: Model, rows: Floats) -> None:
-    def results(variant: Model, rows: Floats) -> Floats:
-        values = variant.run(rows)
-        return model.target.probabilities(values) if isinstance(model.target, Classes) else values
-
     def excess(values: Floats) -> float:
         return float(np.max(np.abs(values - expected).mean(axis=0) / allowed))
 
@@ -104,8 +107,9 @@ def _check(model: Model, rounded: Model, rows: Floats) -> None:
 def _allowed_change(model: Model, expected: Floats) -> Floats:
     if isinstance(model.target, Classes):
         return np.full(expected.shape[1], _TOLERANCE)
-    # The columns of these rows are shuffled, which can spread a formula far beyond its target.
-    low, high, _, _ = model.target.fields()
-    spread = np.minimum(np.ptp(expected, axis=0), high - low)
+    spread = np.ptp(expected, axis=0)
     spread = np.where(spread > 0, spread, np.abs(expected[0]) + 1e-300)
-    return (_EXACT_TOLERANCE if model.program.as_written else _TOLERANCE) * spread
+    if not model.program.as_written:
+        return _TOLERANCE * spread
+    noise = [law.noise_levels(expected[:, k]).mean() for k, law in enumerate(model.laws)]
+    return np.maximum(_SHARE_OF_NOISE * np.array(noise or [0]), _EXACT_TOLERANCE * spread)
