@@ -52,6 +52,7 @@ void Machine::run(const Routine& routine, const Inputs& inputs, const Outputs& o
   Frame frame = frame_for(routine, inputs, outputs);
   frame.limit = fixed.limit;
   frame.scale = fixed ? sign / fixed.step : 0;
+  if (library.run(routine, frame)) return;
   if (routine.later_segments.empty()) {
     frame.distant = routine.distant.data();
     frame.distant_count =

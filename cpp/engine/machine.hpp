@@ -3,6 +3,7 @@
 
 #include "engine/compiler.hpp"
 #include "engine/dataset.hpp"
+#include "jit/library.hpp"
 
 namespace plgp {
 
@@ -19,6 +20,7 @@ struct Fixed {
 class Machine {
  public:
   Compiler compiler;
+  jit::Library library;
 
   // Uninitialised room for a block of outputs. It lasts until the next call with the same `bank`.
   Outputs outputs(size_t count, size_t rows, Fixed fixed = {}, size_t bank = 0);

@@ -21,15 +21,17 @@ inline size_t block_rows(size_t features, size_t outputs) {
 
 struct Sweep {
   size_t items, rows, block_rows;
-  double instructions;  // per item, roughly
+  double instructions;      // per item, roughly
+  bool any_blocks = false;  // whether other blocks of whole chunks would give the same result
 };
 
 inline Sweep sweep_over(const Dataset& data, size_t items, double instructions) {
-  return {items, data.rows(), block_rows(data.features().count(), data.outputs()), instructions};
+  return {items, data.rows(), block_rows(data.features().count(), data.outputs()), instructions,
+          true};
 }
 
 // Calls job = prepare(item, machine) once for each item, then visit(job, block, machine) for each
-// block in order, all on one thread.
+// block in order, all on one thread. A routine that a visit runs must last as long as its job.
 template <class Prepare, class Visit>
 void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
   constexpr size_t kLargestGroup = 512, kRowsBetweenChecks = 4096;
@@ -50,8 +52,11 @@ void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
       jobs.push_back(prepare(item, machine));
     }
     size_t unchecked = 0;
-    for (size_t first = 0; first < plan.rows; first += plan.block_rows) {
-      const Block block{first, std::min(plan.block_rows, plan.rows - first)};
+    // On many rows, the routines that a short first block runs are turned into machine code.
+    const bool translates = plan.any_blocks && machine.library.open(plan.rows);
+    size_t rows = translates ? kChunk : plan.block_rows;
+    for (size_t first = 0; first < plan.rows;) {
+      const Block block{first, std::min(rows, plan.rows - first)};
       for (auto& job : jobs) {
         visit(job, block, machine);
         if ((unchecked += block.rows) >= kRowsBetweenChecks) {
@@ -59,7 +64,13 @@ void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
           workers.check(worker);
         }
       }
+      if (translates && first == 0) {
+        rows =
+            machine.library.seal() ? std::min(plan.block_rows, jit::kBlockRows) : plan.block_rows;
+      }
+      first += block.rows;
     }
+    machine.library.close();
   });
 }
 

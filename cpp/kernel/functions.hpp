@@ -84,9 +84,13 @@ struct Logarithm {
 
 PLGP_INLINE Logarithm split_logarithm(Floats x) {
   constexpr uint32_t kRootHalf = 0x3F3504F3;
-  const Ints subnormal = x < 0x1p-126f;
-  const Words bits = (Words)where(subnormal, to_floats((Ints)x), x) - kRootHalf;
-  const Floats exponent = to_floats(((Ints)bits >> 23) - (subnormal & 149));
+  constexpr uint32_t kSmallestNormal = 1 << 23;
+  // The bits of a subnormal count steps of 2^-149, and converting that count normalises it. The
+  // two parts add up to the bits that x would have if its exponent could go on down.
+  const Ints given = (Ints)x, edge = Ints{} + kSmallestNormal;
+  const Words below = (Words)to_floats(given < edge ? given : edge) - 150 * kSmallestNormal;
+  const Words bits = below + (Words)(given > edge ? given : edge) - kRootHalf;
+  const Floats exponent = to_floats((Ints)bits >> 23);
   const Floats mantissa = (Floats)((bits & 0x7FFFFFu) + kRootHalf);
   return {exponent, (mantissa - 1) / (mantissa + 1)};
 }
@@ -94,7 +98,8 @@ PLGP_INLINE Logarithm split_logarithm(Floats x) {
 // These two are for positive x.
 PLGP_INLINE Floats log(Floats x) {
   const Logarithm parts = split_logarithm(x);
-  return parts.added_to(where(x < kInfinity, parts.exponent * 0.69314718f, x));
+  // The second is the greater only if x is infinite or NaN.
+  return parts.added_to(greater(parts.exponent * 0.69314718f, x - __FLT_MAX__));
 }
 
 PLGP_INLINE Floats log10(Floats x) { return log(x) * 0.43429448f; }

@@ -34,7 +34,8 @@ def python(*arguments, level="", launcher=()):
 
 @pytest.mark.parametrize("level", _core.INSTRUCTION_SETS[:-1])
 def test_lower_levels_pass_the_kernel_tests(level):
-    result = python("-m", "pytest", "-q", str(TESTS / "program/test_interpreter.py"), level=level)
+    files = [TESTS / f"program/test_{name}.py" for name in ("interpreter", "machine_code")]
+    result = python("-m", "pytest", "-q", *files, level=level)
     assert result.returncode == 0, result.stdout
 
 

@@ -1,0 +1,98 @@
+#include "jit/library.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+#include "engine/buffer.hpp"
+#include "jit/emitter.hpp"
+
+namespace plgp::jit {
+namespace {
+
+constexpr size_t kFewestRows = 32768;    // translating is repaid after about 20,000
+constexpr size_t kMostSteps = 4096;      // of one routine; longer code misses the CPU's caches
+constexpr size_t kMostBytes = 32 << 20;  // of one library
+constexpr size_t kAlignment = 64;
+constexpr uint8_t kTrap = 0xCC;
+
+bool is_allowed() {
+  const char* setting = std::getenv("PLGP_MACHINE_CODE");
+  return active_level() == Level::avx2 && !(setting && std::string_view(setting) == "0");
+}
+
+}  // namespace
+
+struct Library::Contents {
+  struct Entry {
+    size_t code, data;
+    float limit, scale;  // these are constants in the code
+  };
+  std::unordered_map<const Step*, Entry> entries;
+  Assembler code;
+  std::vector<Vector> data;
+  bool is_whole = true;
+  void* pages = nullptr;  // once sealed
+
+  ~Contents() {
+    if (pages) munmap(pages, code.bytes.size());
+  }
+
+  void translate(const Routine& routine, const Frame& frame) {
+    if (entries.contains(routine.steps.data())) return;
+    const bool fits = routine.steps.size() <= kMostSteps && code.bytes.size() < kMostBytes;
+    const auto nodes = fits ? trace(routine, frame) : std::nullopt;
+    is_whole &= nodes.has_value();
+    if (!nodes) return;
+    code.bytes.resize(round_up(code.bytes.size() + 1, kAlignment), kTrap);
+    entries[routine.steps.data()] = {code.bytes.size(), data.size(), frame.limit, frame.scale};
+    emit(*nodes, code, data);
+  }
+
+  // A system may refuse either call.
+  bool make_executable() {
+    const size_t size = code.bytes.size();
+    void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return false;
+    pages = std::memcpy(mapped, code.bytes.data(), size);
+    return mprotect(pages, size, PROT_READ | PROT_EXEC) == 0;
+  }
+};
+
+Library::Library() = default;
+Library::Library(Library&&) noexcept = default;
+Library::~Library() = default;
+
+bool Library::open(size_t rows) {
+  static const bool allowed = is_allowed();
+  contents_ = allowed && rows >= kFewestRows ? std::make_unique<Contents>() : nullptr;
+  return bool(contents_);
+}
+
+void Library::close() { contents_.reset(); }
+
+bool Library::seal() {
+  if (contents_->entries.empty() || !contents_->make_executable()) close();
+  return contents_ && contents_->is_whole;
+}
+
+bool Library::run_or_translate(const Routine& routine, const Frame& frame) {
+  if (!contents_->pages) {
+    contents_->translate(routine, frame);
+    return false;
+  }
+  const auto found = contents_->entries.find(routine.steps.data());
+  if (found == contents_->entries.end()) return false;
+  const auto [code, data, limit, scale] = found->second;
+  if (limit != frame.limit || scale != frame.scale) return false;
+  reinterpret_cast<Function>(static_cast<char*>(contents_->pages) + code)(
+      frame.features, frame.outputs, contents_->data.data() + data,
+      frame.features + round_up(frame.rows, routine.interpreter->tile),
+      frame.feature_stride * sizeof(float), frame.output_stride * sizeof(float));
+  return true;
+}
+
+}  // namespace plgp::jit

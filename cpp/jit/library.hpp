@@ -1,0 +1,43 @@
+// Machine code for routines that run on enough rows to repay it. It gives the interpreter's bits.
+//
+// It is AVX2 code for x86-64, so it serves only where that is the instruction set in use.
+#pragma once
+
+#include <memory>
+
+#include "engine/compiler.hpp"
+
+namespace plgp::jit {
+
+// Machine code takes the branch predictor no time to learn, so its blocks can be shorter.
+inline constexpr size_t kBlockRows = 8192;
+
+// One thread's code. Between `open` and `seal` it translates the routines that it is asked to run,
+// and afterwards it runs them. It knows them by address, so they must last until `close`.
+class Library {
+ public:
+  Library();
+  Library(Library&&) noexcept;
+  ~Library();
+
+  // Returns whether routines for that many rows will be translated.
+  bool open(size_t rows);
+
+  // Makes the code executable, and no longer writable. Returns whether every routine has code.
+  bool seal();
+
+  void close();
+
+  // Returns false if the interpreter must run the routine instead.
+  bool run(const Routine& routine, const Frame& frame) {
+    return contents_ && run_or_translate(routine, frame);
+  }
+
+ private:
+  struct Contents;
+  bool run_or_translate(const Routine& routine, const Frame& frame);
+
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace plgp::jit
