@@ -23,12 +23,12 @@ Array<uint64_t> fingerprints(const CodeArray& code, uint32_t outputs) {
   return names;
 }
 
-Array<float> hamming(const CodeArray& code, Workers& workers) {
+Array<int64_t> tours(const CodeArray& code, Workers& workers) {
   const Population factors = population_of(code);
-  Array<float> distances({factors.size, factors.factors, factors.factors});
-  float* to = distances.mutable_data();
-  without_gil([&] { hamming_distances(factors, workers, to); });
-  return distances;
+  Array<int64_t> members({factors.size, factors.factors});
+  int64_t* to = members.mutable_data();
+  without_gil([&] { nearest_neighbour_tours(factors, workers, to); });
+  return members;
 }
 
 std::unique_ptr<FactorCache> make_cache(const CodeArray& code, std::shared_ptr<Dataset> data,
@@ -40,30 +40,29 @@ std::unique_ptr<FactorCache> make_cache(const CodeArray& code, std::shared_ptr<D
       population_of(code));
 }
 
-Array<uint64_t> load(FactorCache& cache, const CodeArray& code) {
+Array<uint64_t> load(FactorCache& cache, const CodeArray& code, Workers& workers) {
   const Population factors = population_of(code);
-  Array<uint64_t> names({factors.size, factors.factors});
-  uint64_t* to = names.mutable_data();
-  without_gil([&] { cache.load(factors, to); });
-  return names;
+  const auto names = without_gil([&] { return cache.load(factors, workers); });
+  return Array<uint64_t>({factors.size, factors.factors}, names.data());
 }
 
 py::tuple score(FactorCache& cache, const Array<int64_t>& blueprints, Workers& workers) {
   if (blueprints.ndim() != 2 || static_cast<size_t>(blueprints.shape(1)) != cache.slots()) {
     throw py::value_error("blueprints must be count x slots");
   }
-  Array<double> fitness(blueprints.shape(0));
-  double* to = fitness.mutable_data();
+  std::vector<double> fitness(blueprints.shape(0));
   const auto members = span_of(blueprints);
-  const double instructions = without_gil([&] { return cache.score(members, workers, to); });
-  return py::make_tuple(fitness, instructions);
+  const double instructions =
+      without_gil([&] { return cache.add_losses(members, workers, fitness.data()); });
+  for (double& total : fitness) total = cache.data().mean(total);
+  return py::make_tuple(array_of(fitness), instructions);
 }
 
 }  // namespace
 
 void bind_coevolution(py::module_ module) {
   module.def("fingerprints", &fingerprints);
-  module.def("hamming_distances", &hamming);
+  module.def("nearest_neighbour_tours", &tours);
   using Names = const Array<uint64_t>&;
   py::class_<KnownFitness>(module, "KnownFitness")
       .def(py::init())

@@ -1,88 +1,83 @@
 // Basic caching: keep each factor's output, run only new factors, and sum again.
-// Relatives share the outputs of the factors that they have in common.
-#include "cache/pool.hpp"
-#include "cache/scorer.hpp"
-#include "engine/sweep.hpp"
+//
+// Relatives have most factors in common. So the distinct factors of each slot go to the factor
+// cache, as if they were a subpopulation, and each program is a blueprint. That cache sums all the
+// programs a few rows at a time, so that a stored output comes from memory only once.
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include <unordered_map>
+
+#include "cache/factor.hpp"
 
 namespace plgp {
 namespace {
 
+// The distinct factors in one slot of a population.
+struct Distinct {
+  std::vector<Code> factors;
+  std::vector<uint32_t> used_by;  // per program
+
+  Distinct() = default;
+  Distinct(const Population& programs, size_t slot) {
+    std::unordered_map<std::string_view, uint32_t> positions;
+    for (size_t i = 0; i < programs.size; ++i) {
+      const Code code = programs.factor(i, slot);
+      const auto [entry, is_new] = positions.try_emplace(
+          {reinterpret_cast<const char*>(code.data()), code.size_bytes()}, factors.size());
+      if (is_new) factors.push_back(code);
+      used_by.push_back(entry->second);
+    }
+  }
+};
+
 class BasicCache : public Scorer {
  public:
-  explicit BasicCache(Scoring scoring)
-      : Scorer(std::move(scoring)), pool_(data_.outputs(), data_.rows(), scoring_.budget_bytes) {}
+  explicit BasicCache(Scoring scoring) : Scorer(scoring), cache_(std::move(scoring)) {}
 
-  size_t cached_bytes() const override { return pool_.bytes(); }
+  size_t cached_bytes() const override { return cache_.cached_bytes(); }
 
  private:
-  using Stored = std::vector<std::shared_ptr<float>>;  // per slot; null where nothing is kept
-
-  struct Job {
-    double* total;
-    const Stored* stored;
-    std::vector<std::pair<size_t, Routine>> missing;
-  };
-
   void add_losses(const Generation& generation, Workers& workers, double* totals) override {
-    stored_.resize(generation.parents.size);
-    std::vector<Stored> next = inherit(stored_, generation);
-    stored_.clear();
-    sweep(
-        workers,
-        sweep_over(data_, generation.pending.size(),
-                   static_cast<double>(generation.children.factors * data_.outputs())),
-        [&](size_t item, Machine& machine) {
-          const size_t child = generation.pending[item];
-          return Job{totals + item, &next[child], plan(generation, child, next[child], machine)};
-        },
-        [&](const Job& job, Block block, Machine& machine) { visit(job, block, machine); });
-    stored_ = std::move(next);
+    // Random programs share nothing, and most leave no descendants.
+    if (generation.parent_of.empty()) return Scorer::add_losses(generation, workers, totals);
+    const Population& children = generation.children;
+    std::vector<Distinct> slots(children.factors);
+    workers.for_each(slots.size(),
+                     100.0 * static_cast<double>(children.size * slots.size() * children.length),
+                     [&](size_t slot, size_t) { slots[slot] = Distinct(children, slot); });
+    if (!load(slots, children.length, workers)) {
+      return Scorer::add_losses(generation, workers, totals);
+    }
+    std::vector<int64_t> blueprints;
+    for (int64_t child : generation.pending) {
+      for (const Distinct& slot : slots) blueprints.push_back(slot.used_by[child]);
+    }
+    instructions_ += std::llround(cache_.add_losses(blueprints, workers, totals));
   }
 
-  std::vector<std::pair<size_t, Routine>> plan(const Generation& generation, size_t child,
-                                               Stored& stored, Machine& machine) {
-    std::vector<std::pair<size_t, Routine>> missing;
-    stored.resize(generation.children.factors);
-    for (size_t slot = 0; slot < stored.size(); ++slot) {
-      const Code code = generation.children.factor(child, slot);
-      if (stored[slot] &&
-          identical(code, generation.parents.factor(generation.parent_of[child], slot))) {
-        continue;
-      }
-      stored[slot] = pool_.borrow();
-      missing.emplace_back(slot, compile_factor(code, machine));
-    }
-    return missing;
-  }
-
-  void visit(const Job& job, Block block, Machine& machine) const {
-    const Outputs sum = machine.outputs(data_.outputs(), block.rows, scoring_.fixed);
-    fill(sum, block.rows);
-    for (const auto& [slot, routine] : job.missing) {
-      float* kept = (*job.stored)[slot].get();
-      const Outputs to = kept ? pool_.block_of(kept, block) : sum;
-      if (kept) fill(to, block.rows);
-      machine.run(routine, data_.features().inputs(block), to, scoring_.fixed);
-    }
-    for (const auto& kept : *job.stored) {
-      if (!kept) continue;
-      const Outputs from = pool_.block_of(kept.get(), block);
-      for (size_t k = 0; k < sum.count; ++k) {
-        losses_.add_fixed(sum.values + k * sum.stride, from.values + k * from.stride, block.rows);
+  // A slot with fewer factors than the others repeats its first.
+  bool load(std::span<const Distinct> slots, size_t length, Workers& workers) {
+    size_t members = 0;
+    for (const Distinct& slot : slots) members = std::max(members, slot.factors.size());
+    code_.clear();
+    for (const Distinct& slot : slots) {
+      for (size_t member = 0; member < members; ++member) {
+        const Code code = slot.factors[member < slot.factors.size() ? member : 0];
+        code_.insert(code_.end(), code.begin(), code.end());
       }
     }
-    data_.add_loss(*job.total, sum, block);
+    cache_.load({code_.data(), slots.size(), members, length}, workers);
+    return cache_.fits();
   }
 
-  const Losses& losses_ = kernel<Losses>();
-  Pool pool_;
-  std::vector<Stored> stored_;  // per member of the last generation
+  FactorCache cache_;
+  std::vector<Instruction> code_;
 };
 
 }  // namespace
 
 std::unique_ptr<Scorer> make_basic_cache(Scoring scoring) {
-  if (!scoring.fixed) throw std::invalid_argument("the basic cache needs fixed point");
   return std::make_unique<BasicCache>(std::move(scoring));
 }
 

@@ -8,8 +8,7 @@
 // more band, where factors run once per call.
 #pragma once
 
-#include <unordered_map>
-
+#include "cache/names.hpp"
 #include "cache/scorer.hpp"
 #include "cache/sum_plan.hpp"
 
@@ -17,20 +16,25 @@ namespace plgp {
 
 class FactorCache {
  public:
-  // `shape` has a "program" per slot, whose "factors" are that slot's subpopulation.
+  // Its room follows the number of distinct outputs that are loaded.
+  explicit FactorCache(Scoring scoring);
+  // It keeps room for any subpopulations of that shape, so `fits` never changes. `shape` has a
+  // "program" per slot, whose "factors" are that slot's subpopulation.
   FactorCache(Scoring scoring, const Population& shape);
 
-  // Whether the budget holds even the shortest band. If not, `score` throws.
+  // Whether the budget holds even the shortest band. If not, `add_losses` throws.
   bool fits() const { return band_rows_ > 0; }
   size_t cached_bytes() const;
   size_t slots() const { return slots_; }
 
-  // Replaces the subpopulations with a copy of these, and writes each factor's fingerprint.
-  void load(const Population& subpopulations, uint64_t* factor_names);
+  const Dataset& data() const { return data_; }
 
-  // Each blueprint is one member's index per slot. Writes each one's fitness, and returns how many
-  // instructions were run, as a mean over the rows.
-  double score(std::span<const int64_t> blueprints, Workers& workers, double* fitness);
+  // Replaces the subpopulations with a copy of these, and returns each factor's fingerprint.
+  std::vector<uint64_t> load(const Population& subpopulations, Workers& workers);
+
+  // Each blueprint is one member's index per slot. Adds each one's loss to its total, and returns
+  // how many instructions were run, as a mean over the rows.
+  double add_losses(std::span<const int64_t> blueprints, Workers& workers, double* totals);
 
  private:
   // The part of a factor that fills some cells.
@@ -44,24 +48,26 @@ class FactorCache {
     Cells cells;
   };
 
-  std::vector<Job> prepare(std::span<const uint32_t> uses, std::vector<uint8_t>& filled,
-                           Workers& workers);
-  void run(std::span<const Job> jobs, const Band& band, Workers& workers);
-  void add_losses(std::span<const SumPlan> plans, const Band& band, Workers& workers,
-                  std::span<double> totals);
+  void lay_out(size_t cells);
+  void assign_cells(std::span<const uint64_t> names);
+  std::vector<Job> list_jobs(std::span<const uint32_t> used, std::vector<uint8_t>& filled) const;
+  void run(Job& job, const Band& band, Machine& machine) const;
+  void sum_band(std::span<const SumPlan> plans, const Band& band, Workers& workers,
+                std::span<double> totals);
   size_t plan_size() const;  // in blueprints
   Band band(size_t index);
   size_t stride() const { return column_stride(band_rows_); }
 
   const Scoring scoring_;
   const Dataset& data_;
-  const size_t slots_, members_, length_;
-  size_t band_rows_, kept_bands_ = 0;
+  size_t slots_ = 0, members_ = 0, length_ = 0;
+  size_t least_cells_ = 0, band_rows_ = 0, kept_bands_ = 0;
 
   std::vector<Instruction> code_;
   CellTable table_;
-  std::unordered_map<uint64_t, uint32_t> cell_of_;  // by fingerprint
-  std::vector<uint8_t> filled_;                     // per cell, in the bands that are kept
+  NameIndex names_;                // of the outputs that are loaded
+  std::vector<uint32_t> cell_of_;  // per name
+  std::vector<uint8_t> filled_;    // per cell, in the bands that are kept
   std::vector<Buffer> bands_;
   std::vector<Machine> machines_;
 };

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
-#include <unordered_map>
 #include <vector>
+
+#include "cache/names.hpp"
 
 namespace plgp {
 
@@ -17,24 +18,26 @@ class KnownFitness {
   std::vector<int64_t> claim(Names names) {
     std::vector<int64_t> places;
     for (size_t i = 0; i < names.size(); ++i) {
-      if (fitness_.try_emplace(names[i]).second) places.push_back(static_cast<int64_t>(i));
+      if (names_.add(names[i]).second) places.push_back(static_cast<int64_t>(i));
     }
     return places;
   }
 
   void add(Names names, std::span<const double> fitness) {
     if (names.size() != fitness.size()) throw std::invalid_argument("each name needs a fitness");
-    for (size_t i = 0; i < names.size(); ++i) fitness_[names[i]] = fitness[i];
+    fitness_.resize(names_.size() + names.size());
+    for (size_t i = 0; i < names.size(); ++i) fitness_[names_.add(names[i]).first] = fitness[i];
   }
 
   std::vector<double> of(Names names) const {
     std::vector<double> fitness(names.size());
-    for (size_t i = 0; i < names.size(); ++i) fitness[i] = fitness_.at(names[i]);
+    for (size_t i = 0; i < names.size(); ++i) fitness[i] = fitness_.at(names_.find(names[i]));
     return fitness;
   }
 
  private:
-  std::unordered_map<uint64_t, double> fitness_;
+  NameIndex names_;
+  std::vector<double> fitness_;
 };
 
 }  // namespace plgp

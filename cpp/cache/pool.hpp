@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "cache/pages.hpp"
 #include "engine/dataset.hpp"
 
 namespace plgp {
@@ -15,17 +17,15 @@ class Pool {
   // Each buffer holds `columns` floats for every row.
   Pool(size_t columns, size_t rows, size_t budget_bytes)
       : columns_(columns),
-        floats_(columns * round_up(rows, kMaxTile)),
-        capacity_(budget_bytes / (floats_ * sizeof(float))) {}
+        stride_(column_stride(rows)),
+        capacity_(budget_bytes / (floats() * sizeof(float))) {}
 
   // Null once the budget is spent.
   std::shared_ptr<float> borrow() {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
-      if (buffers_.size() == capacity_) return nullptr;
-      if (idle_.capacity() <= buffers_.size()) idle_.reserve(2 * buffers_.size() + 1);
-      buffers_.push_back(Buffer(floats_));
-      idle_.push_back(buffers_.back().data());
+      if (count_ == capacity_) return nullptr;
+      grow();
     }
     float* values = idle_.back();
     idle_.pop_back();
@@ -36,17 +36,27 @@ class Pool {
             }};
   }
 
-  // One block of a buffer. Blocks are contiguous, so that they stream from memory.
-  Outputs block_of(float* values, Block block, float step = 0) const {
-    return {values + block.first * columns_, round_up(block.rows, kMaxTile), columns_, step};
+  Outputs block_of(float* values, Block block) const {
+    return {values + block.first, stride_, columns_};
   }
 
-  size_t bytes() const { return buffers_.size() * floats_ * sizeof(float); }
+  size_t bytes() const { return count_ * floats() * sizeof(float); }
 
  private:
-  size_t columns_, floats_, capacity_;
+  size_t floats() const { return columns_ * stride_; }
+
+  // Doubles the pool, since only a large slab gets large pages.
+  void grow() {
+    const size_t added = std::clamp<size_t>(count_, 1, capacity_ - count_);
+    idle_.reserve(count_ + added);  // so that returning a buffer cannot fail
+    slabs_.push_back(buffer_on_huge_pages(added * floats()));
+    for (size_t i = added; i-- > 0;) idle_.push_back(slabs_.back().data() + i * floats());
+    count_ += added;
+  }
+
+  size_t columns_, stride_, capacity_, count_ = 0;
   std::mutex mutex_;
-  std::vector<Buffer> buffers_;
+  std::vector<Buffer> slabs_;
   std::vector<float*> idle_;
 };
 

@@ -78,26 +78,4 @@ void Scorer::add_losses(const Generation& generation, Workers& workers, double* 
       });
 }
 
-std::vector<Scorer::Family> Scorer::families(const Generation& generation) {
-  std::vector<Family> all(generation.parents.size);
-  for (size_t item = 0; item < generation.pending.size(); ++item) {
-    const size_t parent = generation.parent_of[generation.pending[item]];
-    all[parent].parent = parent;
-    all[parent].members.push_back(item);
-  }
-  std::erase_if(all, [](const Family& family) { return family.members.empty(); });
-  // Large families go first: they have most to gain from the budget, and small ones fill the gaps.
-  std::stable_sort(all.begin(), all.end(), [](const Family& a, const Family& b) {
-    return a.members.size() > b.members.size();
-  });
-  return all;
-}
-
-Routine Scorer::compile_factor(Code code, Machine& machine, std::span<const uint32_t> columns) {
-  Routine routine = machine.compiler.compile(code, {data_.outputs(), kAddFixed, {}, {}, columns},
-                                             scoring_.remove_dead_code);
-  instructions_ += routine.instructions;
-  return routine;
-}
-
 }  // namespace plgp

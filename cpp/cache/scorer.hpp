@@ -15,7 +15,8 @@ namespace plgp {
 struct Generation {
   Population children, parents;
   std::span<const int64_t> parent_of;
-  std::span<const int64_t> pending;  // the children that need a run
+  std::span<const int64_t>
+      pending;  // those that need a run; the others compute what their parents do
 };
 
 // The children that may compute something other than their parent does.
@@ -41,18 +42,8 @@ class Scorer {
   virtual size_t cached_bytes() const { return 0; }
 
  protected:
-  // The pending children of one parent, as positions in `pending`.
-  struct Family {
-    size_t parent;
-    std::vector<size_t> members;
-  };
-  static std::vector<Family> families(const Generation& generation);
-
   // Adds each pending child's loss to its total.
   virtual void add_losses(const Generation& generation, Workers& workers, double* totals);
-
-  // Compiles one factor of a fixed-point program, and counts it as run.
-  Routine compile_factor(Code code, Machine& machine, std::span<const uint32_t> columns = {});
 
   const Scoring scoring_;
   const Dataset& data_;

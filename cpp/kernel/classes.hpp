@@ -25,7 +25,13 @@ struct Contest {
   PLGP_INLINE void enter(float entrant, Scores scores) {
     for (size_t i = 0; i < kStripVectors; ++i) {
       const Floats score = scores(i);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+      // A later class has larger bits. Unlike a blend, this leaves room for the comparisons.
+      const Ints entered = (score > best[i]) & (Ints)splat(entrant);
+      winner[i] = (Floats)_mm256_max_epi32((__m256i)entered, (__m256i)winner[i]);
+#else
       winner[i] = where(score > best[i], entrant, winner[i]);
+#endif
       best[i] = greater(score, best[i]);
     }
   }

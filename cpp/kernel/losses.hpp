@@ -16,8 +16,9 @@ enum class Loss { errors, squared, absolute };
 struct Outputs {
   float* values;
   size_t stride, count;
-  float step = 0;                     // if not 0, the values are int32 multiples of this
-  const uint32_t* classes = nullptr;  // each column's class, if some classes have none
+  float step = 0;                         // if not 0, the values are int32 multiples of this
+  const uint32_t* classes = nullptr;      // each column's class, if some classes have none
+  const float* const* columns = nullptr;  // if given, a loss reads each column from here instead
 };
 
 // The matching rows of the data. For Loss::errors there is one column, of class indices.
@@ -33,8 +34,6 @@ struct Losses {
   double (*add)(double total, Loss loss, const Outputs& outputs, const Targets& targets);
   // Turns outputs into finite floats: infinities saturate, and NaN is the lowest float.
   void (*settle)(const Outputs& outputs, size_t rows);
-  // to += from, over int32 values; `count` is rounded up to a multiple of sixteen.
-  void (*add_fixed)(float* to, const float* from, size_t count);
 };
 
 }  // namespace plgp

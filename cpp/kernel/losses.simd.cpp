@@ -5,10 +5,13 @@
 namespace plgp {
 namespace {
 
+PLGP_INLINE const float* column_at(const Outputs& outputs, size_t column) {
+  return outputs.columns ? outputs.columns[column] : outputs.values + column * outputs.stride;
+}
+
 template <bool fixed>
-PLGP_INLINE Floats read(const Outputs& outputs, size_t column, size_t row) {
-  const float* at = outputs.values + column * outputs.stride + row;
-  return fixed ? to_floats(load<Ints>(at)) * outputs.step : load(at);
+PLGP_INLINE Floats read(const float* at, float step) {
+  return fixed ? to_floats(load<Ints>(at)) * step : load(at);
 }
 
 template <class Term>
@@ -18,20 +21,33 @@ PLGP_INLINE float sum_weighted(const Targets& targets, size_t first, size_t rows
                    [&](size_t i) { return term(first + i) * load(targets.weights + first + i); });
 }
 
-template <bool fixed>
-float count_errors(const Outputs& outputs, const Targets& targets, size_t first, size_t rows) {
+// `score` gives a vector of scores from its address.
+template <class Score>
+PLGP_INLINE float count_errors(const Outputs& outputs, const Targets& targets, size_t first,
+                               size_t rows, Score score) {
   LaneSum errors;
   for (size_t row = first; row < first + rows; row += kStrip) {
     Contest contest;
     for (uint32_t column = 0; column < outputs.count; ++column) {
-      contest.enter(outputs.classes ? outputs.classes[column] : column, [&](size_t i) {
-        const Floats score = read<fixed>(outputs, column, row + i * kWidth);
-        return fixed ? score : lesser(splat(kLargest), score);
-      });
+      const float* strip = column_at(outputs, column) + row;
+      contest.enter(outputs.classes ? outputs.classes[column] : column,
+                    [&](size_t i) { return score(strip + i * kWidth); });
     }
     Marking(targets, row).charge(contest, errors);
   }
   return errors.total();
+}
+
+template <bool fixed>
+float count_errors(const Outputs& outputs, const Targets& targets, size_t first, size_t rows) {
+  constexpr uint32_t kMantissa = 0x7FFFFF;
+  const float step = outputs.step;
+  const auto by = [&](auto score) { return count_errors(outputs, targets, first, rows, score); };
+  if (!fixed) return by([](const float* at) { return lesser(splat(kLargest), load(at)); });
+  // A step that is a power of two changes no comparison.
+  if (load<uint32_t>(&step) & kMantissa)
+    return by([=](const float* at) { return read<true>(at, step); });
+  return by([](const float* at) { return to_floats(load<Ints>(at)); });
 }
 
 // For chunks whose sum overflows or underflows float32.
@@ -41,7 +57,8 @@ double sum_distance_slowly(const Outputs& outputs, const Targets& targets, size_
   using Doubles = double __attribute__((vector_size(8 * kWidth)));
   double terms[kChunk], lanes[4] = {};
   for (size_t i = 0; i < rows; i += kWidth) {
-    const Floats value = clamp(read<fixed>(outputs, column, first + i), -kLargest, kLargest);
+    const Floats value = clamp(read<fixed>(column_at(outputs, column) + first + i, outputs.step),
+                               -kLargest, kLargest);
     const Floats target = load(targets.values + column * targets.stride + first + i);
     store(terms + i,
           __builtin_convertvector(value, Doubles) - __builtin_convertvector(target, Doubles));
@@ -61,9 +78,10 @@ template <bool fixed, Loss loss>
 double sum_distance(const Outputs& outputs, const Targets& targets, size_t first, size_t rows) {
   double total = 0;
   for (size_t column = 0; column < outputs.count; ++column) {
+    const float* given = column_at(outputs, column);
     const float* wanted = targets.values + column * targets.stride;
     const float sum = sum_weighted(targets, first, rows, [&](size_t row) {
-      const Floats error = read<fixed>(outputs, column, row) - load(wanted + row);
+      const Floats error = read<fixed>(given + row, outputs.step) - load(wanted + row);
       return loss == Loss::squared ? error * error : abs(error);
     });
     const bool in_range = sum > 1e-25f && sum <= kLargest;
@@ -96,17 +114,9 @@ double add(double total, Loss loss, const Outputs& outputs, const Targets& targe
 void settle(const Outputs& outputs, size_t rows) {
   for (size_t column = 0; column < outputs.count; ++column) {
     for (size_t row = 0; row < rows; row += kWidth) {
-      const Floats value =
-          outputs.step != 0 ? read<true>(outputs, column, row) : read<false>(outputs, column, row);
-      store(outputs.values + column * outputs.stride + row, clamp(value, -kLargest, kLargest));
-    }
-  }
-}
-
-void add_fixed(float* to, const float* from, size_t count) {
-  for (size_t i = 0; i < count; i += kLanes) {
-    for (size_t j = i; j < i + kLanes; j += kWidth) {
-      store(to + j, load<Words>(to + j) + load<Words>(from + j));
+      float* at = outputs.values + column * outputs.stride + row;
+      const Floats value = outputs.step != 0 ? read<true>(at, outputs.step) : load(at);
+      store(at, clamp(value, -kLargest, kLargest));
     }
   }
 }
@@ -115,7 +125,7 @@ void add_fixed(float* to, const float* from, size_t count) {
 
 template <>
 const Losses& kernel_for<Losses, kLevel>() {
-  static constexpr Losses table{add, settle, add_fixed};
+  static constexpr Losses table{add, settle};
   return table;
 }
 

@@ -30,7 +30,7 @@ def random_problem(rng):
     factors=st.integers(1, 9),
     length=st.integers(1, 12),
     crossover=st.sampled_from(["constrained", "free"]),
-    memory=st.sampled_from([0, 50_000, 2**30]),
+    memory=st.sampled_from([0, 50_000, 1_000_000, 2**30]),
 )
 def test_plgp_caches_change_nothing(seed, factors, length, crossover, memory):
     problem = random_problem(np.random.default_rng(seed))
@@ -89,22 +89,33 @@ def test_columns_that_relatives_share_change_nothing(digits, memory):
     assert outcome(cached, digits, n_jobs=2) == outcome(plain, digits)
 
 
+@pytest.mark.parametrize("cache", ["basic", "difference"])
+@pytest.mark.parametrize("memory", [100_000, 2**30])
+def test_a_child_may_change_many_factors(digits, cache, memory):
+    def uniform_crossover(parents, donors, fresh, rng):
+        return np.where(rng.random((*parents.shape[:2], 1, 1)) < 0.7, parents, donors)
+
+    plain = plgp.PLGP(factors=8, population=30, variation=uniform_crossover, cache="none")
+    cached = replace(plain, cache=cache, cache_memory=memory)
+    assert outcome(cached, digits) == outcome(plain, digits)
+
+
 @pytest.mark.parametrize(
-    ("algorithm", "most"),
+    ("algorithm", "most", "memory"),
     [
-        (plgp.PLGP(factors=20, population=100, cache="basic"), 0.15),
-        (plgp.PLGP(factors=20, population=100, cache="difference"), 0.17),
-        (plgp.LGP(length=300, population=100, cache="trace", remove_dead_code=False), 0.75),
+        (plgp.PLGP(factors=20, population=100, cache="basic"), 0.15, 5_000_000),
+        (plgp.PLGP(factors=20, population=100, cache="difference"), 0.17, 500_000),
+        (plgp.LGP(length=300, population=100, cache="trace", remove_dead_code=False), 0.7, 500_000),
     ],
     ids=lambda value: getattr(value, "cache", ""),
 )
-def test_caches_save_instructions_within_their_budget(digits, algorithm, most):
+def test_caches_save_instructions_within_their_budget(digits, algorithm, most, memory):
     def instructions(settings):
         return plgp.evolve(settings, digits, 20).history["instructions"].iloc[-1]
 
     assert instructions(algorithm) < most * instructions(replace(algorithm, cache="none"))
     context = plgp.Context(digits, np.zeros(1, np.uint64), make_workers(1))
-    search = replace(algorithm, cache_memory=500_000).start(context)
+    search = replace(algorithm, cache_memory=memory).start(context)
     for generation in range(10):
         search.step(generation)
-    assert 400_000 < search.scorer.native.cached_bytes <= 500_000
+    assert memory / 4 < search.scorer.native.cached_bytes <= memory

@@ -14,7 +14,7 @@ import plgp
 from plgp import _core
 from plgp.algorithms.cc import redraw
 from plgp.algorithms.coevolution.credit import factor_fitness
-from plgp.algorithms.coevolution.ordering import nearest_neighbour_tours, order_factors
+from plgp.algorithms.coevolution.ordering import order_factors
 from plgp.algorithms.coevolution.scoring import assemble
 from plgp.algorithms.coevolution.subpopulations import Lineage
 from plgp.algorithms.generational import GenerationalSearch
@@ -83,21 +83,26 @@ def test_elite_factors_survive_and_children_stay_in_their_slot(digits):
 
 def test_distance_and_ordering_worked_by_hand(surface):
     factors = subpopulations(["r0 = x0 + 1", "r1 = x1 * 2", "r0 = x0 + 2", "r1 = x0 + 2"])
-    distances = _core.coevolution.hamming_distances(factors, WORKERS)
-    assert distances.tolist() == [[[0, 4, 1, 2], [4, 0, 3, 2], [1, 3, 0, 1], [2, 2, 1, 0]]]
     assert order_factors("hamming", factors, context_for(surface), 0).tolist() == [[0, 2, 3, 1]]
 
 
-def test_tours_are_greedy_and_take_the_first_on_ties():
-    points = np.float32([[5, 0, 6, 9, 3], [5, 6, 4, 4, 7]])
-    tours = nearest_neighbour_tours(abs(points[:, :, None] - points[:, None]))
-    assert tours.tolist() == [[0, 2, 3, 4, 1], [0, 1, 4, 2, 3]]
+def greedy_tour(members):
+    tour, left = [0], list(range(1, len(members)))
+    while left:
+        tour.append(min(left, key=lambda other: (members[other] != members[tour[-1]]).sum()))
+        left.remove(tour[-1])
+    return tour
 
 
-def test_distances_and_shuffles_of_random_factors(digits):
+@pytest.mark.parametrize("length", [1, 13])  # short factors have many ties
+def test_tours_are_greedy_and_take_the_first_on_ties(digits, length):
+    factors = random_factors(digits, 3, 30, length)
+    tours = order_factors("hamming", factors, context_for(digits), 0)
+    assert tours.tolist() == [greedy_tour(members) for members in factors]
+
+
+def test_shuffles_differ_by_generation(digits):
     factors, context = random_factors(digits, 3, 9, 13), context_for(digits)
-    expected = (factors[:, :, None] != factors[:, None]).sum(axis=(3, 4))
-    np.testing.assert_array_equal(_core.coevolution.hamming_distances(factors, WORKERS), expected)
     first, second = (order_factors("shuffled", factors, context, step) for step in (0, 1))
     assert (np.sort(first) == np.arange(9)).all()
     assert (first != second).any()

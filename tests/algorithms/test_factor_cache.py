@@ -29,7 +29,7 @@ def random_factors(problem, slots, members, length):
 def loaded(factors, problem, budget=2**30):
     fixed = problem.fixed_point(len(factors))
     cache = _core.coevolution.FactorCache(factors, problem.data, fixed, True, budget)
-    cache.load(factors)
+    cache.load(factors, WORKERS)
     return cache
 
 
@@ -85,7 +85,7 @@ def test_weighted_rows_and_more_blueprints_than_one_plan_holds(task):
 def test_the_cache_gives_the_same_fingerprints(digits):
     factors = random_factors(digits, 3, 5, 12)
     expected = _core.coevolution.fingerprints(factors, digits.outputs)
-    np.testing.assert_array_equal(loaded(factors, digits).load(factors), expected)
+    np.testing.assert_array_equal(loaded(factors, digits).load(factors, WORKERS), expected)
 
 
 def test_only_new_outputs_are_run(surface):
@@ -94,7 +94,7 @@ def test_only_new_outputs_are_run(surface):
     cache = loaded(factors, surface)
     runs = [cache.score(np.array([[member]]), WORKERS)[1] for member in (0, 1, 0, 1)]
     assert runs == [3, 1, 0, 0]
-    cache.load(subpopulations([shared + "r1 = x0 + 2", shared + "r1 = x0 + 3"]))
+    cache.load(subpopulations([shared + "r1 = x0 + 2", shared + "r1 = x0 + 3"]), WORKERS)
     assert cache.score(np.array([[0], [1]]), WORKERS)[1] == 1
 
 
@@ -184,12 +184,10 @@ def test_misuse_of_the_core_is_refused(surface):
     for blueprints in [[0, 3]], [[-1, 0]], [[0, 0, 0]], [0, 0]:
         with pytest.raises(ValueError, match="blueprint"):
             cache.score(np.array(blueprints), WORKERS)
-    with pytest.raises(ValueError, match="shape"):
-        cache.load(factors[:1])
     with pytest.raises(ValueError, match="unknown operator"):
-        cache.load(np.full_like(factors, 999))
+        cache.load(np.full_like(factors, 999), WORKERS)
     with pytest.raises(ValueError, match="budget"):
-        loaded(factors, surface, budget=100)
+        loaded(factors, surface, budget=100).score(np.array([[0, 0]]), WORKERS)
     with pytest.raises(ValueError, match="power of two"):
         _core.coevolution.FactorCache(factors, surface.data, (0.3, 9), True, 2**30)
     with pytest.raises(ValueError, match="needs a fitness"):

@@ -99,7 +99,6 @@ class BlueprintSearch(CooperativeSearch):
     def __init__(self, settings: BSPLGP, context: Context) -> None:
         slots, visits = settings.factors, settings.population * (int(settings.iterations) + 1)
         check_memory(f"a search of {visits:,} blueprints", visits * (200 + 48.0 * slots))
-        check_memory("the table of distances", 4.0 * slots * settings.subpopulation**2)
         super().__init__(settings, context)
         self.swarms = int(
             settings.swarms or min(slots, max(settings.population // SMALLEST_SWARM, 1))

@@ -4,6 +4,8 @@ import math
 
 #: Storing or fetching one column of a cache that lies outside the CPU's own caches.
 COLUMN_COST = 2.5
+#: Adding a stored column to a sum, when many sums share it.
+ADDITION_COST = 0.5
 #: The first touch of one column of newly allocated memory.
 FRESH_COLUMN_COST = 40.0
 #: Working out how a child differs from its parent, times the number of rows.
@@ -40,9 +42,9 @@ def best_trace_points(length: float, registers: int) -> int:
     """Return the number of points that costs least, which may be 0.
 
     A child pays for length / (2 (k + 1)) shared instructions, and for the points that it stores.
-    Only parents store points, and relatives share them, so that is about k / 8 for each child.
+    Those are the ones after its change, about k / 2.
     """
-    storing = COLUMN_COST * (registers + 1) / 8
+    storing = COLUMN_COST * (registers + 1) / 2
     return max(round(math.sqrt(length / (2 * storing)) - 1), 0)
 
 
@@ -56,10 +58,10 @@ def trace_pays(length: float, registers: int, rows: int) -> bool:
 def basic_speedup(factors: int, length: float, outputs: int) -> float:
     """Return how many times faster basic caching is than none.
 
-    A child runs one factor, and fetches the outputs of every factor.
+    A child runs one factor, and adds the stored outputs of every factor.
     """
     factor, scoring = factor_cost(length, outputs), scoring_cost(outputs)
-    return (factors * factor + scoring) / (factor + factors * outputs * COLUMN_COST + scoring)
+    return (factors * factor + scoring) / (factor + factors * outputs * ADDITION_COST + scoring)
 
 
 def difference_speedup(

@@ -5,9 +5,6 @@ from . import costs
 from .bs import BSPLGP
 from .coevolution.subpopulations import CooperativeAlgorithm
 
-#: Adding a stored column to a sum.
-ADDITION_COST = 0.5
-
 
 def factor_speedup(algorithm: CooperativeAlgorithm, problem: Problem) -> float:
     """Return how many times faster the factor cache scores blueprints than no cache.
@@ -26,5 +23,5 @@ def factor_speedup(algorithm: CooperativeAlgorithm, problem: Problem) -> float:
     changed = costs.changed_share(outputs)
     run_share = changed if algorithm.remove_dead_code else 1
     child = run_share * length + changed * (1 + costs.COLUMN_COST) * columns
-    cached = children * child + summed * columns * ADDITION_COST + scoring
+    cached = children * child + summed * columns * costs.ADDITION_COST + scoring
     return (slots * costs.factor_cost(length, outputs) + scoring) / cached

@@ -49,7 +49,7 @@ class BlueprintScorer:
         self.known.add(names, fitness)
         self.evaluations, self.instructions = 0, 0.0
         if self.cache:
-            self.fingerprints = self.cache.load(factors)
+            self.fingerprints = self.cache.load(factors, self.workers)
         else:
             self.fingerprints = _core.coevolution.fingerprints(factors, self.problem.outputs)
 
