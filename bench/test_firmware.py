@@ -120,7 +120,8 @@ def test_against_emlearn(name, max_terms, split, report, benchmark, tmp_path, mo
         count = instructions(tmp_path, smallest, X_test)
         notes.append(f"{kind} {flash[kind]:,} bytes and {count:,.0f} instructions")
     own = flash.pop("plgp")
-    report("; ".join([*notes, f"flash ratio {own / min(flash.values(), default=np.inf):.2f}"]))
+    notes += [f"flash ratio {own / min(flash.values()):.2f}"] if flash else []
+    report("; ".join(notes))
 
 
 def test_a_straight_line_and_iris(report, benchmark, tmp_path):

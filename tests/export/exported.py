@@ -77,6 +77,15 @@ def random_program(seed):
     return plgp.Program.parse(text, outputs=3), rows_with_zeros(rng, 4)
 
 
+def evolved_program(seed):
+    """Return a program of many short weighted factors, of which the last has an ``if``."""
+    rng = np.random.default_rng(seed)
+    shape = {"features": 4, "length": 10, "registers": 3, "operators": list(reference.EXACT)}
+    texts = [reference.random_text(rng, **shape) for _ in range(20)] + ["if x0 < x1; r0 = x2"]
+    factors = [f"{text}\nclip -2 3\nweights {rng.normal()} 0.5" for text in texts]
+    return plgp.Program.parse("\n---\n".join(factors), 2), rows_with_zeros(rng, 4)
+
+
 def every_operator():
     """Return a program with an output for each operator."""
     operators = [operator for operator in plgp.OPERATORS if operator.spelling != "if"]

@@ -11,6 +11,7 @@ import pytest
 from exported import STRICT, load_c, random_program, run_c, table_model
 
 import plgp
+import reference
 from firmware import ATMEGA328P, CORTEX_M4F, WARNINGS
 from plgp.export import export
 from plgp.preparation.targets import Quantities, Quantity
@@ -39,7 +40,29 @@ def test_every_operator(precision, tmp_path):
     X = (exported.rows_with_zeros(np.random.default_rng(0), 2) * 3).astype(np.float32)
     X[100:, 0] = np.linspace(-90, 90, 100)
     results = run_c(tmp_path, export(program, "c", precision=precision), X)
-    np.testing.assert_allclose(results, program(X), rtol=2e-6, atol=1e-30)
+    np.testing.assert_allclose(results, program(X), rtol=2e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "floor"), [("exp", 0), ("tanh", 0), ("sin", 6e-7), ("cos", 6e-7)])
+def test_the_compact_functions_are_accurate(name, floor, tmp_path):
+    rng = np.random.default_rng(0)
+    X = (
+        (rng.uniform(-1, 1, (1000, 6)) * [1e-9, 0.2, 2, 8, 90, 2**20])
+        .astype(np.float32)
+        .reshape(-1, 1)
+    )
+    text = export(plgp.Program.parse(f"r0 = {name}(x0)"), "c", precision="float32")
+    assert "math.h" not in text
+    expected = reference.APPROXIMATE[name](X)
+    np.testing.assert_allclose(run_c(tmp_path, text, X), expected, rtol=1e-6, atol=floor)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_evolved_terms_give_the_same_bits_from_tables(seed, tmp_path):
+    program, X = exported.evolved_program(seed)
+    text = export(program, "c", precision="float32" if seed else None)
+    assert "plgp_code[]" in text
+    np.testing.assert_array_equal(run_c(tmp_path, text, X), program(X))
 
 
 @pytest.mark.parametrize("text", exported.FORMULAS)
@@ -182,9 +205,12 @@ def test_microcontrollers_give_what_predict_gives(board, tmp_path):
         text, expected = export(model, "c", **SMALL), model.run(rows[20:60])
         results = board.run(tmp_path, text, "m_predict", rows[20:60], expected.shape[1])
         np.testing.assert_allclose(results, expected, rtol=1e-5, atol=1e-6)
-    program, X = exported.every_operator(), np.nan_to_num(rows[30:50, :2]).astype(np.float32)
-    results = board.run(tmp_path, export(program, "c", **SMALL), "m_predict", X, program.outputs)
-    np.testing.assert_allclose(results, program(X), rtol=1e-5, atol=1e-6)
+    X = np.nan_to_num(rows[30:50, :4]).astype(np.float32)
+    for program in exported.every_operator(), exported.evolved_program(0)[0]:
+        results = board.run(
+            tmp_path, export(program, "c", **SMALL), "m_predict", X, program.outputs
+        )
+        np.testing.assert_allclose(results, program(X), rtol=1e-5, atol=2e-6)
 
 
 def test_plain_terms_need_no_library_and_no_double(tmp_path):

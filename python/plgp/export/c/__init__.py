@@ -13,7 +13,7 @@ from .pieces import staged_pieces
 from .precision import in_float32
 from .ranges import held_features, stays_finite
 from .source import Source, block, literal
-from .terms import from_tables, line_by_line, uses_tables
+from .terms import from_tables, line_by_line, scratch_size, uses_tables
 
 
 def write_header(model: Model, name: str | None = None, precision: str = "float64") -> str:
@@ -44,7 +44,7 @@ def _predict(model: Model, interface: Interface, source: Source) -> Iterator[str
     unclipped = model.features if source.is_plain else held_features(model, terms)
     features = Features(model, interface, source, unclipped)
     has_tables = uses_tables(source, terms)
-    if count := len(features.places) + has_tables * terms.count(None):
+    if count := len(features.places) + has_tables * scratch_size(source, terms):
         yield f"{source.work} f[{count}];"
     yield f"{'int32_t' if program.fixed else source.work} total[{interface.outputs}];"
     yield from features.lines or ["(void)x;"]

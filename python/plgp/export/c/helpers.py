@@ -41,6 +41,39 @@ static float exponential(float x) {
   }
   return result;
 }""",
+    "squashed": """\
+/* tanh */
+static float squashed(float x) {
+  const float size = magnitude(x), rest = exponential(-2 * size);
+  const float result = (1 - rest) / (1 + rest);
+  if (size < 0.1f) return x + x * x * x * (x * x * 0.1328f - 0.33333334f);
+  return x < 0 ? -result : result;
+}""",
+    "turned_sine": """\
+/* The sine of x plus a phase, of which 2^32 is a turn. Whole turns drop out as it wraps around. */
+static float turned_sine(float x, uint32_t phase) {
+  int32_t whole;
+  float square, series;
+  if (!(magnitude(x) < 2e9f)) return x - x;
+  whole = (int32_t)x;
+  phase += (uint32_t)whole * 683565275u + (uint32_t)(int32_t)((float)whole * 0.5764316f);
+  x = x - (float)whole + (float)(int32_t)phase * 1.4629181e-9f;
+  if (magnitude(x) > 1.5707964f) x = (x < 0 ? -3.1415927f : 3.1415927f) - x;
+  square = x * x;
+  series = (2.6256814e-6f * square - 1.9819831e-4f) * square + 8.33322e-3f;
+  return x + x * square * (series * square - 0.16666666f);
+}""",
+    "sine": "static float sine(float x) { return turned_sine(x, 0); }",
+    "cosine": "static float cosine(float x) { return turned_sine(x, 0x40000000u); }",
+    "root": """\
+static float root(float x) {
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
+  __asm__("vsqrt.f32 %0, %0" : "+t"(x)); /* sqrtf would link the code that sets errno */
+  return x;
+#else
+  return (float)sqrtf(x);
+#endif
+}""",
     "is_missing": "static int is_missing($real value) { return value != value; }",
     "filled": """\
 static $real filled($real value, $real fill) {

@@ -43,6 +43,14 @@ _END = """\
 #endif
 """
 
+#: In float32, these helpers stand in for libm's functions, which take several times the flash.
+_COMPACT = {
+    "exp": "exponential",
+    "tanh": "squashed",
+    "sin": "sine",
+    "cos": "cosine",
+    "sqrt": "root",
+}
 #: The values that each type of integer holds, and avr-libc's name for its width.
 _INTEGERS = {
     "uint8_t": (range(2**8), "byte"),
@@ -122,8 +130,9 @@ class Source:
 
     def _call(self, function: str) -> str:
         """Return how the program calls one of the operator table's functions."""
-        if function in ("where", "abs") or (function, self.real) == ("exp", "float"):
-            return {"abs": "magnitude", "exp": "exponential"}.get(function, function)
+        own = {"where": "where", "abs": "magnitude"} | (_COMPACT if self.real == "float" else {})
+        if function in own:
+            return own[function]
         # Where sinf is only another name for sin, as on AVR, its result needs the cast.
         return f"(float){function}f" if self.work == "float" else function
 

@@ -7,6 +7,7 @@ from operator import and_, or_
 from ...program import Factor
 from ...program.instructions import Instruction
 from .. import statements
+from .evolved import FEWEST_INSTRUCTIONS, REGISTERS, evolved_loop, suits_tables
 from .features import Features
 from .pieces import STAGES, Staged
 from .ranges import Pieces
@@ -25,7 +26,8 @@ def uses_tables(source: Source, terms: Pieces) -> bool:
     if source.program.as_written or None in weights:
         return False
     stages = sum(len(piece.stages) for pieces in terms for piece in pieces or ())
-    return stages + sum(sum(map(bool, row or ())) for row in weights) >= _FEWEST_IN_TABLES
+    size = stages + sum(sum(map(bool, row or ())) for row in weights)
+    return size >= _FEWEST_IN_TABLES or bool(_looped(source, terms))
 
 
 def line_by_line(source: Source, features: Features, terms: Pieces) -> Iterator[str]:
@@ -57,20 +59,35 @@ def _instructions(factor: Factor, source: Source, features: Features) -> Iterato
         yield f"{guard}r{instruction.target} = {expression(instruction)};"
 
 
+def scratch_size(source: Source, terms: Pieces) -> int:
+    """Return how many more places in ``f`` `from_tables` needs."""
+    return terms.count(None) + REGISTERS * bool(_looped(source, terms))
+
+
+def _looped(source: Source, terms: Pieces) -> list[int]:
+    factors = source.program.factors
+    suited = [at for at, pieces in enumerate(terms) if not pieces and suits_tables(factors[at])]
+    return suited if sum(len(factors[at].code) for at in suited) >= FEWEST_INSTRUCTIONS else []
+
+
 def from_tables(source: Source, features: Features, terms: Pieces) -> Iterator[str]:
     """Yield the code that sets ``total``. A term that is not plain becomes one more feature."""
-    placed, spare = [], len(features.places)
-    for factor, pieces in zip(source.program.factors, terms, strict=True):
-        if pieces:
-            placed.append(
-                [piece._replace(feature=features.places[piece.feature]) for piece in pieces]
-            )
-            continue
-        bounds = ", ".join(map(source.constant, factor.clip or ()))
-        result = f"f[{spare}] = {f'clamp(r0, {bounds})' if bounds else 'r0'};"
-        yield block("", [*_instructions(factor, source, features), result])
-        placed.append([Staged(spare)])
-        spare += 1
+    factors, looped = source.program.factors, _looped(source, terms)
+    others = sorted({at for at, pieces in enumerate(terms) if not pieces} - set(looped))
+    first = len(features.places) + REGISTERS * bool(looped)
+    places = {at: place for place, at in enumerate([*looped, *others], first)}
+    if looped:
+        yield evolved_loop(source, features, [factors[at] for at in looped], first)
+    for at in others:
+        bounds = ", ".join(map(source.constant, factors[at].clip or ()))
+        result = f"f[{places[at]}] = {f'clamp(r0, {bounds})' if bounds else 'r0'};"
+        yield block("", [*_instructions(factors[at], source, features), result])
+    placed = [
+        [piece._replace(feature=features.places[piece.feature]) for piece in pieces]
+        if pieces
+        else [Staged(places[at])]
+        for at, pieces in enumerate(terms)
+    ]
     yield _Tables(source, placed).code()
 
 
