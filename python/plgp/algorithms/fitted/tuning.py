@@ -20,8 +20,10 @@ SIGNIFICANCE = 2.0
 NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
-#: The estimated seconds of one core after which a table of up to that many rows gets no more rounds.
-MOST_WORK, TYPICAL_ROWS = 1.5, 10_000
+#: Growth ends after this work, in estimated seconds of one core, or this much for each value.
+MOST_WORK, WORK_PER_VALUE = 1.7, 5.5e-7
+#: A narrower table counts as having this many columns.
+TYPICAL_COLUMNS = 20
 
 # The penalty path. A term's strength is its gradient over its spread, in the units of the penalty.
 
@@ -81,7 +83,7 @@ KNOTS, GUIDE_ROWS = 32, 192
 #: Groups of sixteen parent terms in a round.
 PARENT_GROUPS = 2
 #: How many of them are terms of the model less a piece, for which a better piece is sought.
-REVISIONS = 8
+REVISIONS = 10
 #: The chances that a parent is a random piece, lacks a piece of its term, or has one reversed.
 RANDOM_PARENTS, SHORTENED_PARENTS, REVERSED_PARENTS = 0.15, 0.4, 0.3
 #: A round tries this many candidates, and this share of the model's terms more.

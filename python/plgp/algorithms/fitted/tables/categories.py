@@ -9,9 +9,9 @@ import numpy as np
 from .... import _core
 from ...._support.arrays import Floats
 from ....program.pieces import Piece
-from ..solver.rows import Rows, Sample
+from ..solver.rows import Rows
 from .columns import TableColumns
-from .terms import LevelTable, Term
+from .terms import LevelTable, Term, WeightedSum
 
 #: The shrinkages to choose among, in rows.
 _SHRINKAGES = np.geomspace(1e-3, 4e3, 12)[:, None]
@@ -26,9 +26,16 @@ class Wanted(NamedTuple):
     present: Floats | None = None  # what the model now adds for each level
 
 
-def fitted_tables(
-    wanted: Sequence[Wanted], columns: TableColumns, rows: Rows, sample: Sample
-) -> list[Term | None]:
+def tables_of(model: WeightedSum) -> list[Wanted]:
+    """Return a model's tables, to fit again."""
+    return [
+        Wanted(term.pieces, term.table.column, weights / length, term.table.values * length)
+        for term, weights in zip(model.terms, model.weights[1:], strict=True)
+        if term.table and (length := np.linalg.norm(weights))
+    ]
+
+
+def fitted_tables(wanted: Sequence[Wanted], columns: TableColumns, rows: Rows) -> list[Term | None]:
     """Return a term for each table, fitted to all the rows, unless chance explains it."""
     if not wanted:
         return []
@@ -37,12 +44,9 @@ def fitted_tables(
     directions = np.array([one.direction for one in wanted])
     shapes = [(one.column, count) for one, count in zip(wanted, counts, strict=True)]
     sums = np.split(rows.level_sums(parents, shapes, directions), np.cumsum(counts)[:-1], axis=1)
-    total = sample.curvature.sum(dtype=float)
-    # Rows that were drawn by chance stand for several, and their squares must not count so.
-    products = rows.gradient_products()
-    dispersions = np.einsum("tk,kl,tl->t", directions, products, directions)
-    dispersions /= total * sample.curvature_unit
-    row = total * sample.curvature_unit / rows.count
+    total = rows.total_curvature()
+    dispersions = np.einsum("tk,kl,tl->t", directions, rows.gradient_products(), directions) / total
+    row = total / rows.count
     return [
         _term(one, *own, dispersion + 1e-300, row, columns)
         for one, own, dispersion in zip(wanted, sums, dispersions, strict=True)

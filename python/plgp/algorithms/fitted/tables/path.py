@@ -13,7 +13,7 @@ from .. import tuning
 from ..solver.losses import Loss
 from ..solver.rows import Rows, Sample
 from ..solver.weights import Limits, Penalty, newton_step, refined
-from .categories import Wanted, fitted_tables, merged
+from .categories import Wanted, fitted_tables, merged, tables_of
 from .columns import TableColumns
 from .evolved import evolved_terms
 from .plain import PlainProposals
@@ -75,9 +75,9 @@ class Path:
         self.adapted = self.rows.adapted(self.loss)
         self.value = None
 
-    def take(self, model: WeightedSum) -> None:
-        """Continue from a model of an earlier round, or of other rows."""
-        self.progress.model, self.progress.gram = model, np.empty((0, 0))
+    def take(self, model: WeightedSum, gram: Floats | None = None) -> None:
+        """Continue from a model of an earlier round or of other rows, and its Gram matrix."""
+        self.progress.model, self.progress.gram = model, np.empty((0, 0)) if gram is None else gram
         self.progress.importances = np.ones(len(model.terms))
         self.resume(self.progress)
 
@@ -113,7 +113,7 @@ class Path:
         candidates = _new(plain.strong_lines(least[0], 4 * count), seen, 4 * count)
         candidates += _new(plain.revised(), seen, 2 * tuning.REVISIONS)
         candidates += _new(plain.products(*least), seen, count)
-        candidates += self._tables(plain, sample, least, rng)
+        candidates += self._tables(plain, least, rng)
         populations = int(progress.populations + rng.random()) * self.evolves
         if populations:
             model, importances, workers = progress.model, progress.importances, self.rows.workers
@@ -138,30 +138,25 @@ class Path:
         wanted = min(1.5 * joined + fewest, tuning.MOST_POPULATIONS)
         self.progress.populations += (wanted - self.progress.populations) / 2
 
+    def settle(self, level: Level, candidates: Sequence[Term] = ()) -> None:
+        """Refit the model with its tables, and any candidates that pay, but seek no others."""
+        tables = fitted_tables(tables_of(self.progress.model), self.columns, self.rows)
+        self.refit(level, [*candidates, *filter(None, tables)])
+
     def _tables(
-        self,
-        plain: PlainProposals,
-        sample: Sample,
-        least: tuple[float, float],
-        rng: np.random.Generator,
+        self, plain: PlainProposals, least: tuple[float, float], rng: np.random.Generator
     ) -> list[Term]:
         """Return new tables of categories, and new versions of some of the model's."""
-        model, wanted, seen = self.progress.model, [], set()
-        for term, weights in zip(model.terms, model.weights[1:], strict=True):
-            if term.table:
-                seen.add((term.pieces, term.table.column))
-                if rng.random() < tuning.REFITTED_TABLES:
-                    length = np.linalg.norm(weights)
-                    present = term.table.values * length
-                    wanted.append(Wanted(term.pieces, term.table.column, weights / length, present))
-        count = len(wanted) + tuning.NEW_TABLES
+        present = tables_of(self.progress.model)
+        wanted = [one for one in present if rng.random() < tuning.REFITTED_TABLES]
+        seen, count = {(one.pieces, one.column) for one in present}, len(wanted) + tuning.NEW_TABLES
         for pieces, column, direction in plain.tables(*least):
             if len(wanted) == count:
                 break
             if (pieces, column) not in seen:
                 seen.add((pieces, column))
                 wanted.append(Wanted(pieces, column, direction))
-        return list(filter(None, fitted_tables(wanted, self.columns, self.rows, sample)))
+        return list(filter(None, fitted_tables(wanted, self.columns, self.rows)))
 
     def refit(self, level: Level, candidates: Sequence[Term] = ()) -> None:
         """Refit the weights on all the rows, with any candidates that pay."""

@@ -1,6 +1,7 @@
 """Writes table models as programs in the user's own units, and reads programs back as terms."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,8 @@ class ProgramWriter:
     def __init__(self, columns: TableColumns, units: Floats, link: str, classes: int) -> None:
         self.columns, self.units, self.link, self.classes = columns, units, link, classes
         self.features: dict[Feature, int] = {}
+        self._lookups: dict[LevelTable, int] = {}
+        self._parts: Counter[int] = Counter()
 
     def write(self, model: WeightedSum, products: Sequence[Sequence[Piece]] = ()) -> Program:
         """Return a model's program. `products` replace the pieces of its terms."""
@@ -89,10 +92,12 @@ class ProgramWriter:
         )
 
     def _lookup(self, table: LevelTable) -> Piece:
-        column = int(self.columns.sources[table.column])
-        values = tuple(table.values.astype(float).round(_TABLE_DECIMALS).tolist())
-        part = sum(isinstance(one, Lookup) and one.column == column for one in self.features)
-        return Piece(self._number(Lookup(column, part, values)), Shape.VALUE)
+        if table not in self._lookups:
+            column = int(self.columns.sources[table.column])
+            values = tuple(table.values.astype(float).round(_TABLE_DECIMALS).tolist())
+            self._lookups[table] = self._number(Lookup(column, self._parts[column], values))
+            self._parts[column] += 1
+        return Piece(self._lookups[table], Shape.VALUE)
 
     def _number(self, feature: Feature) -> int:
         return self.features.setdefault(feature, self.columns.problem.features + len(self.features))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...._support.arrays import Indices
+from ...._support.arrays import Floats, Indices
 from ....evolution.search import Context, HeldOut, Solution
 from ....preparation.measured import Measured
 from .. import tuning
@@ -17,7 +17,7 @@ from ..solver.weights import Limits
 from .columns import TableColumns
 from .path import Level, Path, Progress
 from .programs import ProgramWriter, terms_of
-from .terms import WeightedSum
+from .terms import WeightedSum, basis_of
 from .trends import with_trends
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class History:
 
     stages: list[Stage] = field(default_factory=list)
     paths: list[Progress] = field(default_factory=list)
+    grams: list[Floats] = field(default_factory=list)  # of the best stage, as in `Progress`
     level: Level = _TOP
     effort: float = 1.0
     least_cost: float = math.inf  # since the paths last started
@@ -131,7 +132,9 @@ class TableSearch:
 
     def _start_again(self) -> None:
         evaluations, instructions = self.counts().tolist()
-        self.history = History(self.history.stages, effort=2 * self.history.effort)
+        self.history = History(
+            self.history.stages, grams=self.history.grams, effort=2 * self.history.effort
+        )
         self._start()
         first = self.paths[0].progress
         first.evaluations, first.instructions = evaluations, instructions
@@ -187,19 +190,21 @@ class TableSearch:
 
     def _go_back(self, level: Level) -> None:
         self.history.level, self.history.since_best = level, 0
-        for path, model in zip(self.paths, self.best.models, strict=True):
-            path.take(model)
+        for path, *best in zip(self.paths, self.best.models, self.history.grams, strict=True):
+            path.take(*best)
 
     @property
     def _is_spent(self) -> bool:
-        scale = self.history.effort * max(1, self.folds.count / tuning.TYPICAL_ROWS) ** 0.5
-        return self.work > tuning.MOST_WORK * max(scale, 0.1)
+        values = self.folds.count * max(len(self.columns), tuning.TYPICAL_COLUMNS)
+        most = max(tuning.MOST_WORK, tuning.WORK_PER_VALUE * values)
+        return self.work > most * max(self.history.effort, 0.1)
 
     def _has_stalled(self, stage: Stage) -> bool:
         history = self.history
         has_outgrown = stage.size >= tuning.OVERGROWTH * history.best_size + tuning.SMALL_SIZE
         patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
-        patience = min(patience, tuning.WARY_PATIENCE) if history.is_wary else patience
+        patience = tuning.WARY_PATIENCE if history.is_wary and not has_outgrown else patience
+        patience *= 1 + (self.is_capped and not history.is_wary)
         return history.since_best >= patience * max(history.effort, 0.1) ** 0.5
 
     def _begin_pruning(self) -> None:
@@ -210,9 +215,9 @@ class TableSearch:
             self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
 
     def _prune(self, rng: np.random.Generator) -> None:
-        history = self.history
+        history, is_spent = self.history, self._is_spent
         for path in self.paths:
-            path.advance(history.level, rng)
+            path.refit(history.level) if is_spent else path.advance(history.level, rng)
         stage = self._record()
         history.since_best = 0 if stage is self.best else history.since_best + 1
         history.is_over = history.since_best >= tuning.PATIENCE or not stage.size
@@ -230,6 +235,8 @@ class TableSearch:
         self.history.stages.append(
             Stage(self.history.level, models, training, validation, size, cost)
         )
+        if self.best is self.history.stages[-1]:
+            self.history.grams = [path.progress.gram for path in self.paths]
         return self.history.stages[-1]
 
     def _cost(self, loss: float, size: float) -> float:
@@ -303,12 +310,18 @@ class TableSearch:
         if not any(model.terms for model in stage.models):
             return whole.progress.model
         model, *others = stage.models
-        whole.take(model)
+        gram = None
+        if not others and len(known := self.history.grams[0]):  # it lacks only the held-out rows
+            self.held_out[0].follow(self.loss, model.basis, model.weights)
+            basis = basis_of(model.terms[: len(known) - 1])
+            gram = known + self.held_out[0].moments(basis, 0, False).gram
+        whole.take(model, gram)
         # Each fold found other terms, and all the rows choose among them.
         pool = {term.key: term for other in others for term in other.terms}
         for term in model.terms:
             pool.pop(term.key, None)
         level = Level(*(tuning.FINAL_PENALTY * one for one in stage.level[:2]), stage.level.pruning)
-        whole.refit(level, list(pool.values()))
-        whole.advance(level, rng)
+        if pool:
+            whole.refit(level, list(pool.values()))
+        whole.settle(level) if self._is_spent else whole.advance(level, rng)
         return whole.progress.model
