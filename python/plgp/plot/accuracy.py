@@ -64,7 +64,7 @@ def _scatter(
             line_kwargs={"color": GREY, "linewidth": 1},
         )
     for axis in ax.xaxis, ax.yaxis:  # round ticks, over every target
-        axis.set_major_locator(require("matplotlib.ticker", "plot").AutoLocator())
+        axis.set_major_locator(require("matplotlib.ticker", "plot").MaxNLocator(4))
     name = f" {literal(names[0])}" if len(names) == 1 else ""
     sample = f" ({len(rows):,} of {len(actual):,} rows)" if len(rows) < len(actual) else ""
     ax.set(xlabel=f"Actual{name}{sample}", ylabel=f"Predicted{name}")

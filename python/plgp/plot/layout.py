@@ -37,7 +37,10 @@ class FactorLayout:
     def __init__(self, model: Model, factor: Factor) -> None:
         self.boxes: list[Box] = []
         self.rows = 0
-        self._names = model.feature_names
+        self._names = [
+            f"scaled {name}" if at in model.program.scaling or model.feature_steps(at) else name
+            for at, name in enumerate(model.feature_names)
+        ]
         self._steps, results = factor_flow(factor, model.program.outputs)
         self._placed: dict[int, Box] = {}
         kind = "class " if isinstance(model.target, Classes) else ""

@@ -27,7 +27,7 @@ def figure(value: float, digits: int = DIGITS, sign: str = "") -> str:
 
 def percentage(share: float) -> str:
     """Return a share as a short percentage."""
-    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
+    return f"{share:.1%}" if share < 0.0995 or 0.99 < share < 0.9995 else f"{share:.0%}"
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,11 @@ class Link:
         # A factor near 1 needs more digits to say as much.
         zeros = -math.floor(math.log10(abs(amount))) - 1 - (amount < 0) if amount else 0
         return "×" + self.total(amount, min(digits + max(zeros, 0), 16))
+
+    def outcome(self, amount: float, digits: int = DIGITS) -> str:
+        """Return a sum as `total` does, and odds with their chance."""
+        chance = percentage(1 / (1 + math.exp(min(-amount, _LARGEST_LOG))))
+        return self.total(amount, digits) + f" (a chance of {chance})" * (self.kind == "odds")
 
     def total(self, amount: float, digits: int = DIGITS) -> str:
         """Return a sum as the value, the odds or the weight that it stands for."""

@@ -1,6 +1,5 @@
 """What there is to show of a model, in the form that suits it. Text and pages lay it out."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -96,12 +95,9 @@ class Outline:
                     self.terms.typical_features
                 )
                 digits += extra_digits(start, float(np.nan_to_num(sums.std())))
-        total, subject = link.total(start, digits), link.subject(output)
+        total, subject = link.outcome(start, digits), link.subject(output)
         if link.kind == "odds":
-            chance = percentage(1 / (1 + math.exp(min(-start, 700))))
-            return (
-                f"The {subject} start at {total} (a chance of {chance}). Each line multiplies them"
-            )
+            return f"The {subject} start at {total}. Each line multiplies them"
         verb = "multiplies" if link.multiplies else "adds to"
         return f"{'The ' * (link.kind == 'score')}{subject} starts at {total}. Each line {verb} it"
 

@@ -19,6 +19,8 @@ from .evidence import Scores, short
 _MOST_LEVELS = 32
 #: A linear model is only a yardstick, so it is not fitted if rows × features × outputs pass this.
 _MOST_LINEAR_WORK = 2 * 10**8
+#: Accuracy hides a rare class, so it comes last if one class has more than this share of the rows.
+_LOPSIDED = 0.9
 _FEWEST_ROWS = 4
 _SHRINKAGES, _STRENGTHS = np.geomspace(1e-2, 1e4, 7), (0.01, 0.1, 1.0, 10.0)
 
@@ -157,11 +159,11 @@ def _class_measures(y: Indices, chances: Floats, weights: Floats | None) -> dict
     present = [k for k in np.unique(y[y >= 0]).tolist() if (y != k).any()]
     present = present[-1:] if chances.shape[1] == 2 else present[:: 1 + len(present) // 30]
     areas = [roc_auc_score(y == k, chances[:, k], sample_weight=weights) for k in present]
-    return {
-        "accuracy": np.average(chances.argmax(axis=1) == y, weights=weights),
-        **({"AUC": float(np.mean(areas))} if areas else {}),
-        "log loss": _log_loss(y, chances, weights),
-    }
+    accuracy = {"accuracy": np.average(chances.argmax(axis=1) == y, weights=weights)}
+    others = {"AUC": float(np.mean(areas))} if areas else {}
+    others["log loss"] = _log_loss(y, chances, weights)
+    is_lopsided = np.bincount(y + 1).max() > _LOPSIDED * len(y)
+    return others | accuracy if is_lopsided else accuracy | others
 
 
 @np.errstate(all="ignore")

@@ -136,7 +136,8 @@ class Wording:
             for side, trend, near in sides
             if trend
         ]
-        return Line(subject, clauses + [f"goes on {' and '.join(trends)}"] * bool(trends), priority)
+        clauses += [f"goes on {' and '.join(sorted(trends, key=len))}"] * bool(trends)
+        return Line(subject, clauses, priority)
 
     def _point(self, axis: Axis, point: Point) -> str:
         text = (
