@@ -37,12 +37,12 @@ struct Binned {
   std::vector<size_t> starts{0};  // of each column's histogram, and lastly their end
 };
 
-// The histograms of every column for up to kParents parents.
-std::vector<Cell> histograms_of(const Columns& sample, const Binned& binned,
+// The histograms of the columns from `from` up to `to`, for up to kParents parents.
+std::vector<Cell> histograms_of(const Columns& sample, const Binned& binned, size_t from, size_t to,
                                 std::span<const Parent> parents, std::span<const float> curvature,
                                 Workers& workers, size_t worker) {
   const Pieces& kernels = kernel<Pieces>();
-  std::vector<Cell> histograms(binned.starts.back()), cells(kRows);
+  std::vector<Cell> histograms(binned.starts[to] - binned.starts[from]), cells(kRows);
   constexpr size_t kStride = column_stride(kRows);
   const Buffer values(kParents * kStride);
   std::fill_n(values.data(), kParents * kStride, 0.0f);
@@ -65,9 +65,9 @@ std::vector<Cell> histograms_of(const Columns& sample, const Binned& binned,
         cell.squares[p] = weight * value * value;
       }
     }
-    for (size_t j = 0; j < binned.cuts.size(); ++j) {
+    for (size_t j = from; j < to; ++j) {
       kernels.accumulate(&binned.bins[j * binned.stride + first], cells.data(), rows,
-                         &histograms[binned.starts[j]]);
+                         &histograms[binned.starts[j] - binned.starts[from]]);
     }
   }
   return histograms;
@@ -93,19 +93,25 @@ std::vector<Proposal> propose_pieces(const Columns& sample, std::span<const Pare
   const bool has_levels = std::ranges::any_of(columns, &SearchedColumn::levels);
   std::vector<Proposal> proposals(parents.size() * columns.size());
   const double work = 4.0 * static_cast<double>(proposals.size() * (sample.rows() + 4096));
-  workers.for_each(ceil_div(parents.size(), kParents), work, [&](size_t group, size_t worker) {
-    const size_t first = group * kParents;
+  // Threads beyond one for each group of parents share its columns.
+  const size_t groups = ceil_div(parents.size(), kParents);
+  const size_t shares = std::max<size_t>(workers.threads() / std::max<size_t>(groups, 1), 1);
+  workers.for_each(groups * shares, work, [&](size_t item, size_t worker) {
+    const size_t first = item / shares * kParents;
+    const size_t from = item % shares * columns.size() / shares;
+    const size_t to = (item % shares + 1) * columns.size() / shares;
     const auto own = parents.subspan(first, std::min(kParents, parents.size() - first));
-    const auto histograms = histograms_of(sample, binned, own, search.curvature, workers, worker);
+    const auto histograms =
+        histograms_of(sample, binned, from, to, own, search.curvature, workers, worker);
     float dispersions[kParents] = {};
     for (size_t p = 0; has_levels && p < own.size(); ++p) {
       const bool repeats = p > 1 && own[p].gradient == own[p - 2].gradient;
       dispersions[p] =
           repeats ? dispersions[p - 2] : dispersion_of(own[p].gradient, search, sample.rows());
     }
-    for (size_t j = 0; j < columns.size(); ++j) {
+    for (size_t j = from; j < to; ++j) {
       const auto [index, levels, low, high, direction] = columns[j];
-      const Cell* histogram = &histograms[binned.starts[j]];
+      const Cell* histogram = &histograms[binned.starts[j] - binned.starts[from]];
       const Cuts& cuts = binned.cuts[j];
       Scoring scoring = search.scoring;
       scoring.direction = direction;

@@ -14,6 +14,8 @@ from .parents import Pieces, choose_parents
 from .terms import Term, WeightedSum
 
 _SHAPES = list(Shape)
+#: About this many rows are enough to find a quantile.
+_QUANTILE_ROWS = 8192
 
 
 class PlainProposals:
@@ -40,22 +42,19 @@ class PlainProposals:
         share = curvature / curvature.sum()
         self.gradient = sample.gradient - sample.gradient.sum(axis=1, keepdims=True) * share
         sizes = np.abs(self.gradient).sum(axis=0, dtype=float)
-        # Knots crowd where the model is wrong, but cover all the rows.
-        chances = np.cumsum(sizes / (sizes.sum() + 1e-300) + share)
-        places = (np.arange(tuning.GUIDE_ROWS) + rng.random()) * (chances[-1] / tuning.GUIDE_ROWS)
-        self.guides = chances.searchsorted(places).clip(max=len(chances) - 1)
+        self.guides = _guide_rows(sizes, share, rng)
         self.lines = self._line_strengths(prior / sample.curvature_unit)
         self.searched = self._some_columns(model)
         examples = sample.columns.values[:, self.guides]
         self.parents, self.revisions = choose_parents(
             columns, model, importances, self.searched, examples, rng
         )
-        self.directions, gradients, followed = self._gradients(sizes)
+        gradients, followed = self._gradients(model, sizes, share, workers)
         parents = self.parents + [revision.parent for revision in self.revisions]
         self.found = _core.tables.Basis([Term(pieces).native for pieces in parents]).propose(
             sample.columns,
-            np.r_[gradients, self._gradients_without(model, share)],
-            [*followed, *range(len(gradients), len(gradients) + len(self.revisions))],
+            gradients,
+            followed,
             curvature,
             columns.description[self.searched],
             self.guides,
@@ -104,33 +103,50 @@ class PlainProposals:
             priority[np.argsort(-merit, kind="stable")[: tuning.MOST_COLUMNS // 6]] += 1
         return np.sort(searched[np.argsort(-priority[searched])[: tuning.MOST_COLUMNS]])
 
-    def _gradients(self, sizes: Floats) -> tuple[Floats, Singles, list[int]]:
-        """Return each parent's mix of the outputs, some gradients, and which each follows."""
-        count = len(self.parents)
-        if len(self.gradient) == 1:
-            limit = np.sort(sizes[:: len(sizes) // 4096 + 1])
-            limit = np.float32(limit[int(tuning.CLIPPED_QUANTILE * (len(limit) - 1))])
-            clipped = self.gradient.clip(-limit, limit)
-            clipped -= self.sample.curvature * (clipped.sum() / self.sample.curvature.sum())
-            return np.ones((count, 1)), np.r_[self.gradient, clipped], [i % 2 for i in range(count)]
-        # A row's own gradient contrasts the classes that it is torn between.
-        rows = np.cumsum(sizes).searchsorted(self.rng.random(count) * sizes.sum() * 0.999999)
-        directions = self.gradient[:, rows].T
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
-        return directions.astype(float), directions @ self.gradient, list(range(count))
-
-    def _gradients_without(self, model: WeightedSum, share: Singles) -> Singles:
-        """Return, for each revision, about what the gradient would be without its term."""
-        sample, places = self.sample, [revision.term for revision in self.revisions]
-        basis = _core.tables.Basis([model.terms[at].native for at in places])
-        values, weights = basis.evaluate(sample.columns, None)[0], model.weights[1:][places]
-        lengths = np.linalg.norm(weights, axis=1, keepdims=True) + 1e-300
-        values -= (values @ share)[:, None]
-        values *= sample.curvature
-        values *= (-lengths * (sample.curvature_unit / sample.unit) ** 0.5).astype(np.float32)
+    def _gradients(
+        self, model: WeightedSum, sizes: Floats, share: Singles, workers: _core.Workers
+    ) -> tuple[Singles, list[int]]:
+        """Return some gradients, and which one each parent and each revision follows."""
+        count, revised = len(self.parents), len(self.revisions)
         is_single = len(self.gradient) == 1
-        signs = (weights / lengths).astype(np.float32)
-        return self.gradient + signs * values if is_single else signs @ self.gradient + values
+        shared = 2 if is_single else count
+        gradients = np.empty((shared + revised, len(sizes)), np.float32)
+        if is_single:
+            self.directions = np.ones((count, 1))
+            limits = np.sort(sizes[:: len(sizes) // _QUANTILE_ROWS + 1])
+            limit = np.float32(limits[int(tuning.CLIPPED_QUANTILE * (len(limits) - 1))])
+            gradients[0], gradients[1] = self.gradient[0], self.gradient[0].clip(-limit, limit)
+            gradients[1] -= share * gradients[1].sum()
+        else:  # a row's own gradient contrasts the classes that it is torn between
+            totals = np.cumsum(sizes)
+            directions = self.gradient[
+                :, totals.searchsorted(self.rng.random(count) * totals[-1])
+            ].T
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
+            self.directions, gradients[:count] = (
+                directions.astype(float),
+                directions @ self.gradient,
+            )
+
+        def revise(index: int) -> None:
+            with np.errstate(all="ignore"):
+                self._write_without(
+                    model, self.revisions[index].term, share, gradients[shared + index]
+                )
+
+        _core.tables.for_each(revised, 100.0 * len(sizes), revise, workers)
+        return gradients, [*(i % shared for i in range(count)), *range(shared, shared + revised)]
+
+    def _write_without(self, model: WeightedSum, term: int, share: Singles, out: Singles) -> None:
+        """Write about what the gradient would be without a term, along that term's weights."""
+        sample, weights = self.sample, model.weights[term + 1]
+        values = _core.tables.Basis([model.terms[term].native]).evaluate(sample.columns, None)[0][0]
+        length = float(weights @ weights) ** 0.5 + 1e-300
+        values -= values @ share
+        values *= sample.curvature
+        values *= np.float32(-length * (sample.curvature_unit / sample.unit) ** 0.5)
+        np.dot((weights / length).astype(np.float32), self.gradient, out=out)
+        out += values
 
     def products(self, penalty: float, floor: float) -> Iterator[Term | None]:
         """Yield the terms that might pass a penalty, or as products a floor, the likeliest first."""
@@ -166,6 +182,13 @@ class PlainProposals:
             index = int(self.searched[column])
             if all(piece.feature != index for piece in self.parents[parent]):
                 yield self.parents[parent], index, self.directions[parent]
+
+
+def _guide_rows(sizes: Floats, share: Singles, rng: np.random.Generator) -> Indices:
+    """Return rows at whose values to cut. They crowd where the model is wrong, but cover all."""
+    chances = np.cumsum(sizes / (sizes.sum() + 1e-300) + share)
+    places = (np.arange(tuning.GUIDE_ROWS) + rng.random()) * (chances[-1] / tuning.GUIDE_ROWS)
+    return chances.searchsorted(places).clip(max=len(chances) - 1)
 
 
 def _ranked(strengths: Floats) -> Iterator[tuple[int, int]]:
