@@ -12,6 +12,8 @@ SCREEN_LINES, _WIDTH = 45, 100
 _MARGIN, _INDENT = 7, 9
 _MOST_CLAUSES_IN_A_ROW = 10
 _SHORT_MODEL = 15
+#: An entry with more than this share gets a third row.
+_LARGE_SHARE = 0.08
 _CUT = "…"
 #: With more sums than this, a screen has room for only a line or two of each entry.
 _FEW_SUMS, _MOST_SUMS = 2, 10
@@ -62,7 +64,10 @@ def _whole(outline: Outline) -> list[str]:
 def _leading(outline: Outline, room: int, advice: tuple[str, str, str]) -> list[str]:
     whole, code, shorter = advice
     if outline.form != "scorecard":
-        if len(rows := _whole(outline)) <= room:
+        rows = _whole(outline)
+        if outline.form == "equations" and not outline.model.laws:
+            rows += ["", f"{whole} adds its limits, its tables, and how it reads missing values."]
+        if len(rows) <= room:
             return rows
         if outline.form == "equations":
             return [*rows[: room - 1], f"{_CUT} {whole} has the rest."]
@@ -105,7 +110,9 @@ def _card(
     rows, carried = opening, 0.0
     for item in items:
         if len(rows) < room:
-            rows += _item(item, min(1 + is_roomy, room - len(rows)))
+            rows += _item(
+                item, min(1 + is_roomy * (1 + ((item.share or 0) > _LARGE_SHARE)), room - len(rows))
+            )
             carried += item.share or 0
     return rows, carried, False
 

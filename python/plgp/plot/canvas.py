@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from .._support.arrays import Floats
 from .._support.extras import require
-from ..model.explaining.link import Link
-from ..model.explaining.wording import extra_digits
+from ..model.explaining.link import Link, extra_digits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,19 +12,28 @@ from numpy.typing import NDArray
 from .._support.arrays import Floats, Indices
 from .._support.checks import check_choice, check_integer
 from .._support.extras import require
-from ..model.explaining.axes import Axis
+from ..model import Model
+from ..model.explaining.axes import ASPECTS, DAY, NAMES, Topic, topic_of
+from ..model.explaining.link import Link
 from ..preparation.columns import read_columns
+from ..preparation.features import Calendar, CalendarPart
 
 if TYPE_CHECKING:
     from ..estimators.base import PLGPEstimator
-    from ..model.explaining.explanation import Explanation
 
 _MOST_ROWS, _MOST_CELLS = 5000, 2**22
 #: How many predictions one picture may take.
 _PREDICTIONS = 12_000
 #: This share of the values at each end is left out, so that outliers do not squeeze a picture.
 _TAIL = 0.01
-_TIMES = 1000
+#: The first of January 2001, in seconds.
+_MONDAY = 978_307_200
+#: For each aspect of a date: the part along its axis, the seconds between places, and their number.
+_CYCLES: dict[str, tuple[CalendarPart, int, int]] = {
+    "weekday": ("weekday", DAY, 7),
+    "season": ("day_of_year", 4 * DAY, 92),
+    "hour": ("hour", DAY // 24, 24),
+}
 
 
 class Scan(NamedTuple):
@@ -31,8 +41,8 @@ class Scan(NamedTuple):
 
     Attributes
     ----------
-    values, groups : ndarray
-        Each value, and the position of its place. A place shows the mean over its values.
+    values : ndarray
+        As the model reads the column.
     places : ndarray
         Numbers or seconds, or positions if there are `labels`.
     owners : ndarray of int
@@ -40,7 +50,6 @@ class Scan(NamedTuple):
     """
 
     values: Floats
-    groups: Indices
     places: Floats
     owners: Indices
     labels: tuple[str, ...] = ()
@@ -77,7 +86,6 @@ def scan_categories(codes: Floats, categories: tuple[str, ...], most: int) -> Sc
     places = np.arange(len(kept))
     return Scan(
         np.where(kept == len(categories), np.nan, kept),
-        places,
         places.astype(float),
         np.where(np.isin(filled, kept), owners, -1),
         tuple(names[int(code)] for code in kept),
@@ -100,29 +108,41 @@ def scan_numbers(values: Floats, count: int, is_dense: bool = False) -> Scan:
         even = require("matplotlib.ticker", "plot").MaxNLocator(count).tick_values(low, high)
         even = even[(low <= even) & (even <= high)]
         places = np.unique([*even, *crowded] if is_dense or len(even) < 2 else even)
+    return Scan(places, places, _nearest(places, values))
+
+
+def scan_aspect(seconds: Floats, features: list[Calendar]) -> tuple[Scan, Floats]:
+    """Return a scan of a week, a year or a day, and where in that each of the times lies."""
+    aspect, offset = ASPECTS[features[0].part], features[0].utc_offset
+    part, step, count = _CYCLES[aspect]
+    read = Calendar(0, part, offset)
+    times = _MONDAY - offset + step * np.arange(count, dtype=float)
+    places, own = read(times), np.where(np.isnan(seconds), np.nan, read(seconds))
+    return Scan(times, places, _nearest(places, own), NAMES.get(part, ())), own
+
+
+def _nearest(places: Floats, values: Floats) -> Indices:
     nearest = (places[:-1] / 2 + places[1:] / 2).searchsorted(values)
-    return Scan(places, np.arange(len(places)), places, np.where(np.isnan(values), -1, nearest))
+    return np.where(np.isnan(values), -1, nearest)
 
 
-def scan_times(seconds: Floats, count: int, part: Axis | None) -> Scan:
-    """Return a scan of real times, by a part of their date or else by period."""
-    times = seconds[~np.isnan(seconds)][:_TIMES]
-    keys = times if part is None else part.read(times).astype(float)
-    periods = scan_numbers(keys, count)
-    used, groups = np.unique(periods.owners, return_inverse=True)
-    places = periods.places[used]
-    labels = tuple(part.labels[int(at)] for at in places) if part and part.labels else ()
-    places = np.arange(len(used), dtype=float) if labels else places
-    return Scan(times, groups, places, groups, labels)
+def with_own_column(model: Model, topic: Topic) -> Model:
+    """Return the model with one aspect of a date read from another column, after the others."""
+    columns, features = model.inputs.columns, model.inputs.features
+    copy = replace(columns[topic[0]], name=max((one.name for one in columns), key=len) + "'")
+    moved = (replace(f, column=len(columns)) if topic_of(f) == topic else f for f in features)
+    return replace(
+        model, inputs=replace(model.inputs, columns=(*columns, copy), features=tuple(moved))
+    )
 
 
 @np.errstate(all="ignore")
-def responses(explanation: Explanation, matrix: NDArray[Any], given: dict[int, Floats]) -> Floats:
+def responses(model: Model, matrix: NDArray[Any], given: dict[int, Floats]) -> Floats:
     """Return the sums, as rows × settings × outputs, of some rows under each setting of columns."""
-    model, link = explanation.model, explanation.terms.link
+    link = Link.of(model)
     settings = len(next(iter(given.values())))
     count = min(max(min(_PREDICTIONS, _MOST_CELLS // len(link.names)) // settings, 4), len(matrix))
-    changed = np.zeros((count * settings, matrix.shape[1]), order="F")
+    changed = np.zeros((count * settings, len(model.inputs.columns)), order="F")
     for column in model.columns_read:
         own = given.get(column)
         changed[:, column] = (
@@ -132,9 +152,11 @@ def responses(explanation: Explanation, matrix: NDArray[Any], given: dict[int, F
         return link.of_results(model.run(changed)).reshape(count, settings, -1)
 
 
-def changes(explanation: Explanation, matrix: NDArray[Any], column: int, scan: Scan) -> Floats:
-    """Return, as rows × places × outputs, how far each place moves a row from its own average."""
-    sums = responses(explanation, matrix, {column: scan.values})
-    members = scan.groups == np.arange(len(scan.places))[:, None]
-    sums = (members / members.sum(axis=1, keepdims=True)) @ sums
-    return sums - np.average(sums, axis=1, weights=scan.shares, keepdims=True)
+def changes(model: Model, matrix: NDArray[Any], column: int, scan: Scan) -> Floats:
+    """Return, as rows × places × outputs, how far each place moves a row from its own average.
+
+    One more place, at the end, is that of a missing number.
+    """
+    sums = responses(model, matrix, {column: np.r_[scan.values, np.nan]})
+    gaps = 0 if scan.labels else np.mean(scan.owners < 0)
+    return sums - np.average(sums, axis=1, weights=np.r_[scan.shares, gaps], keepdims=True)

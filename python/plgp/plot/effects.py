@@ -9,9 +9,8 @@ import numpy as np
 from .._support.arrays import Floats
 from .._support.checks import check_choice
 from .._support.extras import require
-from ..model.explaining.axes import Axis, date_text
-from ..model.explaining.link import figure, percentage
-from ..model.explaining.wording import extra_digits
+from ..model.explaining.axes import date_text, topic_of
+from ..model.explaining.link import extra_digits, figure, percentage
 from ..preparation.features import Calendar
 from . import dependence
 from .canvas import BLUE, GREY, dated, effect_axis, effect_label, literal, prepare
@@ -84,8 +83,8 @@ def effect(
     output : str or label, optional
         One of several targets or classes. The default is the first target, or the four classes that
         change most.
-    part : "weekday", "month", "day_of_year" or "hour", optional
-        For a column of times, a part of the date that the model reads, instead of its course.
+    part : "weekday", "season" or "hour", optional
+        For a column of times, a part of the date that the model reads, instead of its trend.
 
     Returns
     -------
@@ -94,32 +93,41 @@ def effect(
     explanation, position = model._explained(), dependence.position_of(model, column)
     link, heading = explanation.terms.link, explanation.model.inputs.columns[position]
     matrix = dependence.some_rows(model, X)
-    values, parts = matrix[:, position].astype(float), calendar_axes(model, position)
+    whole, values = explanation.model, matrix[:, position].astype(float)
     if part is not None:
-        check_choice(f"the part of {heading.name!r}", part, parts)
+        check_choice(
+            f"the part of {heading.name!r}", part, list(filter(None, parts_of(model, position)))
+        )
+    aspect = part or next(iter(parts_of(model, position)), "")
     if heading.kind == "category":
         scan = dependence.scan_categories(values, heading.categories, _MOST_CATEGORIES)
-    elif parts:
-        scan = dependence.scan_times(values, _PLACES, parts.get(part or ""))
+    elif aspect:
+        read = [one for one in whole.features.values() if topic_of(one) == (position, aspect)]
+        scan, values = dependence.scan_aspect(values, [f for f in read if isinstance(f, Calendar)])
     else:
         scan = dependence.scan_numbers(values, _PLACES, is_dense=True)
-    moves = dependence.changes(explanation, matrix, position, scan)
+    if any(parts_of(model, position)):  # the other aspects of each row's date stay as they are
+        whole, position = dependence.with_own_column(whole, (position, aspect)), matrix.shape[1]
+    moves = dependence.changes(whole, matrix, position, scan)
+    moves, if_missing = moves[:, :-1], moves[:, -1].mean(axis=0)
     outputs = _outputs(model, moves.mean(axis=0), output)
-    name = literal(heading.name, 28) + (f": {part.replace('_', ' ')}" if part else "")
-    ax = prepare(ax, name)
+    name = literal(heading.name, 28)
+    ax = prepare(ax, f"{name}: {aspect or 'trend'}" if heading.kind == "time" else name)
     colours = [f"C{at}" for at in outputs] if outputs[1:] else [BLUE]  # a class keeps its colour
     ax.set_prop_cycle(color=list(map(require("matplotlib.colors", "plot").to_hex, colours)))
     if scan.labels:
-        _draw_levels(ax, scan, moves[:, :, outputs], is_ranked=not part)
+        _draw_levels(ax, scan, moves[:, :, outputs], is_ranked=not aspect)
     else:
-        values = parts[part].read(values) if part else values
-        _draw_curves(ax, scan, moves[:, :, outputs], values, heading.kind == "time" and not part)
-        gaps = np.isnan(values).mean()
+        if gaps := np.isnan(values).mean():
+            for at, colour in zip(outputs, colours, strict=True):
+                ax.axhline(if_missing[at], color=colour, linestyle=":")
+        _draw_curves(ax, scan, moves[:, :, outputs], values, heading.kind == "time" and not aspect)
+        name = {"season": "Day of the year", "hour": "Hour"}.get(aspect, name)
         unit = ", in seconds" * (heading.kind == "duration")
-        ax.set_xlabel(name + unit + f" ({percentage(gaps)} missing)" * bool(gaps))
+        ax.set_xlabel(name + unit + f" (dotted: the {percentage(gaps)} missing)" * bool(gaps))
     if len(outputs) > 1:
         names = [literal(link.names[at], 12) for at in outputs]
-        ax.legend(ax.lines[: len(names)], names, fontsize=8, ncols=2, framealpha=0.7)
+        ax.legend(ax.lines[-len(names) :], names, fontsize=8, ncols=2, framealpha=0.7)
     (ax.axvline if scan.labels else ax.axhline)(0, color=GREY, linewidth=0.8, zorder=0)
     axis = ax.xaxis if scan.labels else ax.yaxis
     effect_axis(axis, link)
@@ -127,14 +135,10 @@ def effect(
     return ax
 
 
-def calendar_axes(model: PLGPEstimator, position: int) -> dict[str, Axis]:
-    """Return the parts of a column's date that the model reads."""
-    axes = model._explained().terms.axes
-    return {
-        feature.part: axes.axis(number)
-        for number, feature in enumerate(model.model_.features.values())
-        if isinstance(feature, Calendar) and feature.column == position
-    }
+def parts_of(model: PLGPEstimator, position: int) -> list[str]:
+    """Return the aspects of a column that the model reads. Its own value is "", and comes first."""
+    topics = map(topic_of, model.model_.features.values())
+    return sorted({aspect for column, aspect in topics if column == position})
 
 
 def _outputs(model: PLGPEstimator, moves: Floats, output: Any) -> list[int]:
@@ -227,7 +231,7 @@ def pair(
     ]
     grids = np.meshgrid(across.values, up.values)
     given = {at: grid.ravel() for at, grid in zip(positions, grids, strict=True)}
-    means = dependence.responses(explanation, matrix, given).mean(axis=0)
+    means = dependence.responses(explanation.model, matrix, given).mean(axis=0)
     counts = np.zeros(np.add(grids[0].shape, 1))
     np.add.at(counts, (up.owners, across.owners), 1)
     counts = counts[:-1, :-1].ravel() if counts[:-1, :-1].any() else np.ones(len(means))

@@ -16,12 +16,11 @@ from .._support.extras import require
 from .._support.files import StrPath, atomic_file
 from ..model import markup
 from ..model.explaining.outline import Outline, score_lines
-from ..preparation.features import Number
 from ..preparation.targets import Classes
 from . import mathml
 from .accuracy import predictions
 from .classes import calibration, precision_recall, roc
-from .effects import calendar_axes, effect, importances, pair
+from .effects import effect, importances, pair, parts_of
 from .factors import factor_shares
 from .flow import graph
 from .laws import formula, only_column, residuals
@@ -147,12 +146,13 @@ def _overview(model: PLGPEstimator, X: Any, results: Any) -> Iterator[_Picture]:
 
 
 def _effects(model: PLGPEstimator, X: Any, matrix: Any) -> Iterator[_Picture]:
-    shares, features, panels = model.feature_importances_, model.model_.features.values(), []
-    for at in np.argsort(-shares, kind="stable")[:_EFFECTS].tolist():
-        if shares[at] and not np.isnan(matrix[:, at]).all():
-            parts = list(calendar_axes(model, at))
-            has_course = any(isinstance(one, Number) and one.column == at for one in features)
-            panels += [(at, part) for part in [None] * (has_course or not parts) + [*parts]]
+    shares = model.feature_importances_
+    panels = [
+        (at, part or None)
+        for at in np.argsort(-shares, kind="stable")[:_EFFECTS].tolist()
+        if shares[at] and not np.isnan(matrix[:, at]).all()
+        for part in parts_of(model, at)
+    ]
     for at, part in panels[:_EFFECTS]:
         yield _picture(partial(effect, model, X, at, part=part))
 

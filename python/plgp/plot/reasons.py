@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._support.checks import check_integer
-from ..model.explaining.wording import extra_digits
+from ..model.explaining.link import extra_digits
 from .canvas import BLUE, GREY, ORANGE, effect_axis, literal, prepare
 
 if TYPE_CHECKING:

@@ -14,20 +14,40 @@ from numpy.typing import NDArray
 
 from ..._support.arrays import Floats
 from ...preparation.columns import Column
-from ...preparation.features import Calendar, Encoder, Indicator, Lookup, Number, table_rows
+from ...preparation.features import (
+    Calendar,
+    Encoder,
+    Feature,
+    Indicator,
+    Lookup,
+    Number,
+    table_rows,
+)
 from ...program.pieces import Piece, Shape
 from ..model import Model, quoted
 
 DAY = 86400
 _PERIODS = {"year": 365.25 * DAY, "day": DAY, "hour": 3600, "second": 1}
 _CYCLES = {"hour": (0, 24, "hour"), "day_of_year": (1, 366, "day")}
-_NAMES = {
+NAMES = {
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
 }
+#: Which parts of a date are shown together. Its trend, like any other column, has the aspect "".
+ASPECTS = {"weekday": "weekday", "month": "season", "day_of_year": "season", "hour": "hour"}
+#: A centre is rounded by up to this share of its axis's spread.
+_CENTRE_SLACK = 0.005
 OTHER, MISSING = "any other", "missing"
 _STEPS = {Shape.ABOVE: ">", Shape.BELOW: "<", Shape.EQUAL: "is", Shape.UNEQUAL: "is not"}
 _OPPOSITES = {">": "≤", "<": "≥", "is": "is not", "≤": ">", "≥": "<", "is not": "is"}
+
+#: The position of a column, and an aspect of it.
+Topic = tuple[int, str]
+
+
+def topic_of(feature: Feature) -> Topic:
+    """Return what a feature is about."""
+    return feature.column, ASPECTS[feature.part] if isinstance(feature, Calendar) else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +85,18 @@ class Axis:
 
     @cached_property
     def centre(self) -> Any:
-        """The commonest label's position, or the median."""
+        """The commonest label's position, or a round value near the median."""
         if self.labels:
             return np.bincount(self.typical).argmax()
-        return float(np.sort(self.typical)[len(self.typical) // 2])
+        values = np.sort(self.typical)
+        slack = _CENTRE_SLACK * (values[-len(values) // 4] - values[len(values) // 4])
+        near = (self._round(values[len(values) // 2], slack) - self._shift) / self.unit
+        return float(np.float32(min(max(near, values[0]), values[-1])))
+
+    @property
+    def topic(self) -> Topic:
+        """What it is about."""
+        return topic_of(self.feature) if self.feature else (self.position, "")
 
     @property
     def is_time(self) -> bool:
@@ -80,20 +108,26 @@ class Axis:
         """How many of the column's units make one of the axis."""
         return self.feature.unit if isinstance(self.feature, Number) else 1.0
 
-    def text(self, value: float) -> str:
-        """Return the shortest number or date that the program reads as that value."""
-        shift = self.feature.shift if isinstance(self.feature, Number) else 0.0
-        own, single = value * self.unit + shift, np.float32(value)
+    @property
+    def _shift(self) -> float:
+        return self.feature.shift if isinstance(self.feature, Number) else 0.0
 
-        def is_same(near: float) -> bool:
-            with np.errstate(over="ignore"):
-                return bool(np.float32((near - shift) / self.unit) == single)
+    def text(self, value: float, slack: float = 0) -> str:
+        """Return the shortest number or date that the program reads as that value, or near it."""
+        return (date_text if self.is_time else number_text)(self._round(value, slack))
 
+    @np.errstate(all="ignore")
+    def _round(self, value: float, slack: float) -> float:
+        """Return a round value in the column's units. A whole number is never moved."""
+        own = min(max(float(value) * self.unit + self._shift, -1e308), 1e308)
+        candidates = [float(f"{own:.{digits}g}") for digits in range(1, 17)]
         if self.is_time:
-            times = (round(own / step) * step for step in (DAY, 3600, 60, 1))
-            return date_text(next(filter(is_same, times), own))
-        rounded = (float(f"{own:.{digits}g}") for digits in range(1, 17))
-        return number_text(next(filter(is_same, rounded), own))
+            candidates = [float(round(own / step) * step) for step in (DAY, 3600, 60, 1)]
+        elif own.is_integer():
+            slack = 0
+        read = (np.array(candidates) - self._shift) / self.unit
+        suits = (read.astype(np.float32) == np.float32(value)) | (np.abs(read - value) < slack)
+        return candidates[suits.argmax()] if suits.any() else own
 
     def stride(self, width: float, multiplies: bool) -> tuple[float, str]:
         """Return a distance along the axis to give slopes for, and its name."""
@@ -246,8 +280,8 @@ class Axes:
         name = quoted(column.name)
         if isinstance(feature, Calendar):
             named = f"{feature.part}({name})", feature.column, column, feature
-            if feature.part in _NAMES:
-                return Axis(*named, _NAMES[feature.part], low=feature.part == "month")
+            if feature.part in NAMES:
+                return Axis(*named, NAMES[feature.part], low=feature.part == "month")
             return Axis(*named, (), *_CYCLES[feature.part][:2])
         if isinstance(feature, Number) and isinstance(trained, Number):
             ends = (np.array([trained.low, trained.high]) - feature.shift) / feature.unit

@@ -69,14 +69,15 @@ class Importances(_Record, frozen=True):
     columns
         The position and the share of each column that has one.
     entries
-        For each sum, the columns and the share of the leading entries of its scorecard.
+        For each sum, the leading entries of its scorecard: their columns, each with the aspect of
+        a date or "", and their share.
     """
 
     rows: _Count
     means: tuple[_Finite, ...]
     terms: tuple[_Share, ...]
     columns: tuple[tuple[_Count, _Share], ...]
-    entries: tuple[tuple[tuple[tuple[_Count, ...], _Share], ...], ...]
+    entries: tuple[tuple[tuple[tuple[tuple[_Count, str], ...], _Share], ...], ...]
 
 
 class Evidence(_Record, frozen=True):

@@ -93,7 +93,7 @@ class Explanation:
     def ranked(self, output: int) -> list[tuple[Entry, float | None]]:
         """Return the entries with their shares of one sum, where known, the largest first."""
         shares = dict(self.evidence.importances.entries[output])
-        pairs = [(entry, shares.get(entry.columns)) for entry in self.scorecard.entries]
+        pairs = [(entry, shares.get(entry.topics)) for entry in self.scorecard.entries]
         return sorted(pairs, key=lambda pair: 1 if pair[1] is None else -pair[1])
 
     def column_shares(self) -> Floats:
@@ -212,8 +212,11 @@ class Explanation:
 
     def facts(self, entry: Entry, row: NDArray[Any]) -> str:
         """Return what a row has in the columns of an entry."""
-        named = [self._fact(at, float(row[at])) for at in entry.columns[:_MOST_NAMED]]
-        rest = len(entry.columns) - len(named)
+        named = [
+            f"the {aspect} of " * bool(aspect) + self._fact(at, float(row[at]))
+            for at, aspect in entry.topics[:_MOST_NAMED]
+        ]
+        rest = len(entry.topics) - len(named)
         return " with ".join(named) + f" and {rest} more" * bool(rest)
 
     def _fact(self, position: int, value: float) -> str:

@@ -46,7 +46,7 @@ def measure(terms: Terms, matrix: NDArray[Any], weights: Floats | None, rows: in
                 changes = terms.values(features, evolved) - values[entry.evolved]
                 features[:, sources == column] = original
                 parts[at] = sizes @ np.abs(changes) @ chances
-        by_column[list(entry.columns)] += share * _shares(parts)
+        by_column[entry.columns] += share * _shares(parts)
 
     kept = max(_KEPT_ENTRIES // len(terms.bias), _FEWEST_KEPT)
     return Importances(
@@ -56,7 +56,7 @@ def measure(terms: Terms, matrix: NDArray[Any], weights: Floats | None, rows: in
         tuple((at, short(share)) for at, share in enumerate(_shares(by_column)) if share),
         tuple(
             tuple(
-                (scorecard.entries[at].columns, short(shares[at]))
+                (scorecard.entries[at].topics, short(shares[at]))
                 for at in np.argsort(-shares, kind="stable")[:kept]
             )
             for shares in by_entry.T

@@ -20,6 +20,7 @@ _PRIOR_ROWS = 3
 #: The largest errors of this share count as no larger than the rest, when sizes are fitted.
 _OUTLIERS = 0.01
 _KEPT_RANKS = 81
+_ROUNDING = 1e-12
 
 
 class Bins(NamedTuple):
@@ -71,7 +72,7 @@ def fit_spread(predicted: Floats, actual: Floats, columns: Sequence[Bins]) -> Sp
     odds = np.linspace(-1, 1, _KEPT_RANKS) * math.log(len(rows))
     ranks = np.unique(np.rint(scipy.special.expit(odds) * (len(rows) + 1)).clip(1, len(rows)))
     kept = np.sort(np.nan_to_num(errors))[ranks.astype(int) - 1]
-    never_negative = bool(actual.min() >= 0)
+    never_negative = bool(actual.min() >= -_ROUNDING * actual.max())
     return Spread(
         widenings, len(rows), tuple(map(int, ranks)), tuple(map(short, kept)), never_negative
     )

@@ -25,6 +25,13 @@ def figure(value: float, digits: int = DIGITS, sign: str = "") -> str:
     return text.rstrip("0").rstrip(".") if decimals > 0 else text
 
 
+def extra_digits(value: float, spread: float) -> int:
+    """Return how many more digits a value needs, to be as exact as one of the size `spread`."""
+    if not (0 < spread < abs(value) < math.inf):
+        return 0
+    return min(math.ceil(math.log10(abs(value)) - math.log10(spread)), 12)
+
+
 def percentage(share: float) -> str:
     """Return a share as a short percentage."""
     return f"{share:.1%}" if share < 0.0995 or 0.99 < share < 0.9995 else f"{share:.0%}"

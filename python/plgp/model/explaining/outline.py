@@ -13,9 +13,9 @@ from .. import laws
 from ..model import quoted
 from .evidence import Scores
 from .explanation import Explanation
-from .link import DIGITS, figure, percentage
+from .link import DIGITS, extra_digits, figure, percentage
 from .terms import is_formula
-from .wording import Line, Wording, extra_digits, levels_line
+from .wording import Line, Wording, levels_line
 
 #: A model that has no plain terms is shown as equations if they have at most so many terms in all.
 _MOST_EQUATION_TERMS = 10
@@ -42,10 +42,10 @@ class Outline:
         items = self.terms.items
         if self.model.laws:
             return "equations"
-        if not all(term.pieces or is_formula(term.program) for term in items):
+        is_plain = any(term.pieces for term in items)
+        if not (is_plain or all(is_formula(term.program) for term in items)):
             return "code"
         is_short = np.count_nonzero(self.terms.weights) <= _MOST_EQUATION_TERMS
-        is_plain = any(term.pieces for term in items)
         return (
             "equations" if self.model.extrapolates or (is_short and not is_plain) else "scorecard"
         )
@@ -195,7 +195,7 @@ def score_text(value: float | None) -> str:
     """Return a score with about four digits."""
     if value is None:
         return "unknown"
-    return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 10 else figure(value, 4)
+    return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) <= 1 else figure(value, 4)
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.arrays import Floats
-from .axes import Axis, Part, Step
+from .axes import Axis, Part, Step, Topic
 from .terms import Terms
 
 #: A condition is split if it holds for more than this share of the rows.
@@ -30,7 +30,7 @@ Product = tuple[Part, ...]
 
 @dataclass(eq=False)
 class Entry:
-    """All that a model does with one set of columns.
+    """All that a model does with one set of columns. Each aspect of a date counts as one.
 
     Attributes
     ----------
@@ -42,10 +42,15 @@ class Entry:
         What is taken off the products of a single axis, so that they are 0 at its centre.
     """
 
-    columns: tuple[int, ...]
+    topics: tuple[Topic, ...]
     products: dict[Product, Floats] = field(default_factory=dict)
     evolved: list[int] = field(default_factory=list)
     offsets: dict[Axis, Floats] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[int]:
+        """The positions of its columns."""
+        return sorted({column for column, _ in self.topics})
 
 
 class Scorecard:
@@ -53,14 +58,14 @@ class Scorecard:
 
     def __init__(self, terms: Terms, means: Floats) -> None:
         self.terms, self.means, self.start = terms, means, terms.bias.copy()
-        self._entries: dict[tuple[int, ...], Entry] = {}
+        self._entries: dict[tuple[Topic, ...], Entry] = {}
         self._split = cache(_split)
         for position, term in enumerate(terms.items):
             if term.pieces:
                 sign, parts = terms.axes.product(term.pieces)
                 self._multiply_out(parts, sign * term.weights)
             else:
-                self._entry(term.columns).evolved.append(position)
+                self._entry(term.topics).evolved.append(position)
                 self.start += means[position] * term.weights
         self.entries = list(self._entries.values())
         for entry in self.entries:
@@ -72,8 +77,8 @@ class Scorecard:
                     entry.offsets[axis] = entry.offsets.get(axis, 0) + offset
                     self.start += offset
 
-    def _entry(self, columns: tuple[int, ...]) -> Entry:
-        return self._entries.setdefault(columns, Entry(columns))
+    def _entry(self, topics: tuple[Topic, ...]) -> Entry:
+        return self._entries.setdefault(topics, Entry(topics))
 
     def _multiply_out(self, parts: list[Part], weights: Floats) -> None:
         is_whole = is_curve(tuple(parts))
@@ -82,7 +87,7 @@ class Scorecard:
             kept = tuple(sorted((part for _, part in chosen if part), key=_order))
             own = weights * math.prod(amount for amount, _ in chosen)
             if kept:
-                products = self._entry(tuple(sorted({p.axis.position for p in kept}))).products
+                products = self._entry(tuple(sorted({p.axis.topic for p in kept}))).products
                 products[kept] = products.get(kept, 0) + own
             else:
                 self.start += own
@@ -129,9 +134,9 @@ def is_point(part: Part) -> bool:
 def _split(part: Part) -> list[tuple[float, Part | None]]:
     """Return multiples of parts that add up to that one. None stands for 1."""
     values = part(part.axis.typical)
-    middle = float(np.sort(values)[len(values) // 2])
+    middle = float(part(np.array([part.axis.centre]))[0])
     if part.is_condition:
-        is_split = values.mean() > _NEARLY_ALWAYS
+        middle, is_split = 1.0, values.mean() > _NEARLY_ALWAYS
     else:  # a category's table has its centre at 0 already
         is_split = part.axis.feature and abs(middle) > _NEARLY_ZERO * np.abs(values).mean()
     return [(middle, None), part.less(middle)] if is_split else [(1.0, part)]

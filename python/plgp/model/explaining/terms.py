@@ -19,14 +19,28 @@ from ...program.factor import with_constants
 from ...program.formula import Constant, Operation, Tree, Unknown, Variable, apply, fold
 from ...program.instructions import LARGEST, are_constants
 from ...program.operators import COPY, IF
-from ...program.pieces import Piece, Shape, pieces_of
+from ...program.pieces import Piece, Shape, clip_of, code_of, pieces_of
 from ...program.printing import format_formula
 from ..model import Model, quoted
-from .axes import Axes, Levels, Ramp, condition_text, number_text, on_axis, ramp_text
-from .link import Link
+from .axes import (
+    Axes,
+    Levels,
+    Ramp,
+    Topic,
+    condition_text,
+    number_text,
+    on_axis,
+    ramp_text,
+    topic_of,
+)
+from .evidence import short
+from .link import Link, extra_digits
 
 #: A formula with more nodes than this is harder to read than its code.
-_MOST_NODES = 80
+_MOST_NODES = 40
+#: But an evolved term, of at most so many instructions, may repeat its parts for longer.
+_SHORT_CODE, _MOST_NODES_OF_SHORT_CODE = 12, 400
+_SINGLE_DIGITS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +49,7 @@ class Term:
 
     program: Program  # of one output, over the features that the model reads
     weights: Floats
-    columns: tuple[int, ...]
+    topics: tuple[Topic, ...]
     pieces: list[Piece] | None  # if it is plain
     origin: str  # its place in the model's program
 
@@ -75,7 +89,9 @@ class Terms:
         for number, factor in enumerate(program.factors, 1):
             if factor.weights is not None:
                 alone = Program([replace(factor, weights=(1,))], scaling=program.scaling)
-                self._add(alone, np.array(factor.weights), f"factor {number}")
+                alone, scale, start = _as_ramp(alone) or (alone, 1.0, 0.0)
+                self.bias = self.bias + start * self.link.of_outputs(np.array(factor.weights))
+                self._add(alone, scale * np.array(factor.weights), f"factor {number}")
                 continue
             for output in outputs.tolist():
                 own = [_for_output(factor, output)]
@@ -92,9 +108,9 @@ class Terms:
             constant = program(np.zeros((1, max(len(self._features), 1))))[0, 0]
             self.bias = self.bias + float(constant) * weights
         elif weights.any():
-            columns = tuple(sorted({self._features[at].column for at in features}))
+            topics = tuple(sorted({topic_of(self._features[at]) for at in features}))
             pieces = None if program.scaling.keys() & features else pieces
-            self.items.append(Term(program, weights, columns, pieces, origin))
+            self.items.append(Term(program, weights, topics, pieces, origin))
 
     @cached_property
     def weights(self) -> Floats:
@@ -177,27 +193,28 @@ class Terms:
         """
         program = term.program
         if not is_formula(program):
-            names = (quoted(self.model.inputs.columns[at].name) for at in term.columns[:6])
-            return f"{term.origin} ({', '.join(names)}{', …' * (len(term.columns) > 6)})"
+            columns = dict.fromkeys(self.model.inputs.columns[at].name for at, _ in term.topics)
+            names = list(map(quoted, columns))
+            return f"{term.origin} ({', '.join(names[:6])}{', …' * (len(names) > 6)})"
         if digits and not program.as_written:
             program = self._rounded(program, digits)
         # A float32 constant is written as the shortest decimal that it is the nearest to.
         number = number_text if program.as_written else _single_text
-        return format_formula(self._tree(program), number=number)
+        return format_formula(self._tree(program, digits or _SINGLE_DIGITS), number=number)
 
     def _rounded(self, program: Program, digits: int) -> Program:
         exact = program(self.typical_features).astype(float)
-        for kept in range(digits, 8):
+        for kept in range(digits, _SINGLE_DIGITS + 1):
             factors = [_rounded_factor(factor, kept) for factor in program.factors]
             near = replace(program, factors=factors)
             if np.abs(near(self.typical_features) - exact).max() <= np.ptp(exact) / 10**digits:
                 return near
         return program
 
-    def _tree(self, program: Program) -> Tree:
+    def _tree(self, program: Program, digits: int) -> Tree:
         def in_user_terms(node: Tree, operands: list[Tree]) -> Tree:
             if isinstance(node, Variable):
-                return self._leaf(node.index, program.scaling.get(node.index, (0, 1)))
+                return self._leaf(node.index, program.scaling.get(node.index, (0, 1)), digits)
             if not isinstance(node, Operation):
                 return node
             if program.as_written:
@@ -215,10 +232,11 @@ class Terms:
         assert total is not None
         return _unguarded(program.transform, [total]) if program.transform else total
 
-    def _leaf(self, number: int, scaling: tuple[float, float]) -> Tree:
+    def _leaf(self, number: int, scaling: tuple[float, float], digits: int) -> Tree:
         tree: Tree = Unknown(self._name(number))
         feature = self._features[number]
         shift, unit = (feature.shift, feature.unit) if isinstance(feature, Number) else (0, 1)
+        shift, unit = short(shift, digits + 2 + extra_digits(shift, unit)), short(unit, digits + 2)
         for spelling, amount in zip("-/-*", (shift, unit, *scaling), strict=True):
             if amount != (spelling != "-"):
                 tree = Operation(spelling, (tree, Constant(amount)))
@@ -231,7 +249,22 @@ def is_formula(program: Program) -> bool:
         return False
     trees = (factor_trees(factor)[0] for factor in program.factors)
     nodes = sum(fold(tree, lambda _, counts: 1 + sum(counts)) for tree in trees)
-    return program.as_written or nodes <= _MOST_NODES
+    is_short = sum(len(factor.code) for factor in program.factors) <= _SHORT_CODE
+    return program.as_written or nodes <= (_MOST_NODES_OF_SHORT_CODE if is_short else _MOST_NODES)
+
+
+def _as_ramp(program: Program) -> tuple[Program, float, float] | None:
+    """Return a clipped line as a plain ramp, with the scale and the start that make them equal."""
+    (factor,) = program.factors
+    if program.as_written or not factor.clip or factor.code[:, 0].tolist() != [COPY.opcode]:
+        return None
+    for feature in program.features:
+        shift, scale = program.scaling.get(feature, (0, 1))
+        low, high = (float(f"{end / (scale or 1) + shift:.7g}") for end in factor.clip)
+        if scale > 0 and -LARGEST / 2 < low < high < LARGEST / 2:
+            ramp = (Piece(feature, Shape.RISING, low, high),)
+            return Program([Factor(code_of(ramp), (1,), clip_of(ramp))]), scale, factor.clip[0]
+    return None
 
 
 def _single_text(value: float) -> str:

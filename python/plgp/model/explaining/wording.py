@@ -11,11 +11,14 @@ import numpy as np
 from ..._support.arrays import Floats
 from .axes import OTHER, Axis, Levels, Ramp, Step, condition_text, ramp_text
 from .curves import ROUNDING, Curve, Point, Summands, total
-from .link import figure
+from .link import extra_digits, figure
 from .scorecard import Entry, Product, Scorecard, is_curve, is_point
 
 #: A curve with more straight stretches than this is given by its values, and not by its slopes.
 _MOST_SLOPES = 4
+#: A slope is given for so short a stride that the log of its factor is at most this.
+_LARGEST_RATE = 3.0
+_SIDES = "below", "above"
 
 
 class Line(NamedTuple):
@@ -117,33 +120,37 @@ class Wording:
         is_simple = all(p.is_knot and p.before == p.at == p.after for p in points)
         is_simple &= len(slopes) <= _MOST_SLOPES
         widths = np.diff([point.place for point in points])[slopes != 0] if is_simple else []
-        stride, unit = axis.stride(min([axis.high - axis.low, *widths]), self.link.multiplies)
+        width = min([axis.high - axis.low, *widths])
+        if self.link.multiplies and is_simple and slopes.any():
+            width = min(width, _LARGEST_RATE / np.abs(slopes).max())
+        stride, unit = axis.stride(width, self.link.multiplies)
 
         def rate(slope: float) -> str:
             return f"{self.effect(slope * stride)} per {unit}" if slope else "level"
 
-        clauses, priority = [self._point(axis, point) for point in points], list[int]()
-        if is_simple:
-            ends = (axis.text(point.place) for point in points[1:])
-            clauses[1:] = (f"{rate(s)} up to {end}" for s, end in zip(slopes, ends, strict=True))
-        else:
-            priority = curve.by_weight(axis)
-        sides = zip(("below", "above"), curve.trends, (slopes[:1], slopes[-1:]), strict=True)
-        trends = [
-            side
-            if is_simple and [rate(trend)] == list(map(rate, near))
-            else f"{side} at {rate(trend)}"
-            for side, trend, near in sides
-            if trend
-        ]
-        clauses += [f"goes on {' and '.join(sorted(trends, key=len))}"] * bool(trends)
-        return Line(subject, clauses, priority)
-
-    def _point(self, axis: Axis, point: Point) -> str:
-        text = (
-            "through " * (not point.is_knot)
-            + f"{self.effect(point.at)} at {axis.text(point.place)}"
+        # Where it does not jump, a place needs only as many digits as the effects have.
+        gaps = np.diff([axis.low - 1e38, *(point.place for point in points), axis.high + 1e38])
+        slacks = np.minimum(gaps[:-1], gaps[1:]).clip(0, axis.high - axis.low) / 10 ** (
+            self.digits + 1
         )
+        places = [
+            axis.text(point.place, slack * (point.before == point.at == point.after))
+            for point, slack in zip(points, slacks.tolist(), strict=True)
+        ]
+        clauses = list(map(self._point, points, places))
+        if is_simple:
+            clauses[1:] = (
+                f"{rate(s)} up to {end}" for s, end in zip(slopes, places[1:], strict=True)
+            )
+        trends = defaultdict[str, list[str]](list)
+        for side, trend, near in zip(_SIDES, curve.trends, (slopes[:1], slopes[-1:]), strict=True):
+            is_alike = is_simple and [rate(trend)] == list(map(rate, near))
+            trends["" if is_alike else f" at {rate(trend)}"] += [side] * bool(trend)
+        clauses += [f"goes on {' and '.join(sides)}{how}" for how, sides in trends.items() if sides]
+        return Line(subject, clauses, [] if is_simple else curve.by_weight(axis))
+
+    def _point(self, point: Point, place: str) -> str:
+        text = "through " * (not point.is_knot) + f"{self.effect(point.at)} at {place}"
         text = f"{self.effect(point.before)} → {text}" if point.before != point.at else text
         return f"{text} → {self.effect(point.after)}" if point.after != point.at else text
 
@@ -164,7 +171,7 @@ class Wording:
 def levels_line(subject: str, axis: Axis, values: Floats, write: Callable[[float], str]) -> Line:
     """Return a clause for each label: in order for days and months, and else from high to low."""
     values = np.where(np.abs(values) > ROUNDING * np.abs(values).max(), values, 0)
-    order, rest = np.arange(len(values) * values.any()), 0
+    order, rest = np.flatnonzero((values != 0) | ((values == 0).sum() == 1)), 0
     if not axis.feature:
         order, rest = np.argsort(-values, kind="stable"), values[-2]
         order = order[values[order] != rest]
@@ -174,13 +181,6 @@ def levels_line(subject: str, axis: Axis, values: Floats, write: Callable[[float
     weights = (np.abs(values - values @ rows / rows.sum()) * np.sqrt(rows))[order]
     priority = np.argsort(-weights, kind="stable").tolist()
     return Line(subject, clauses + [f"{write(rest)} for {OTHER}"] * bool(rest), priority)
-
-
-def extra_digits(value: float, spread: float) -> int:
-    """Return how many more digits a value needs, to be as exact as one of the size `spread`."""
-    if not (0 < spread < abs(value) < math.inf):
-        return 0
-    return min(math.ceil(math.log10(abs(value)) - math.log10(spread)), 12)
 
 
 def _varying(parts: Product, uses: Counter[Axis]) -> tuple[Axis | None, Product]:
