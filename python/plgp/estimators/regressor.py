@@ -178,8 +178,8 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Return for each row the ends between which its true value should lie.
 
-        A formula's interval comes from its noise and the errors of its constants. Any other model's
-        comes from its errors on held-out rows, and is wider where those were larger.
+        It comes from the model's errors on held-out rows, and is wider where those were larger. A
+        formula's comes from its residuals or its noise, and from the errors of its constants.
 
         Parameters
         ----------

@@ -56,11 +56,19 @@ def test_few_errors_cover_on_average(count, coverage):
     assert np.mean(shares) == pytest.approx(coverage, abs=0.025)
 
 
-def test_a_formula_s_interval_follows_its_noise():
+def test_a_formula_on_many_rows_is_not_held_to_its_noise_model():
+    noise = "with a column that the mean ignores"
+    (X, y), (new, truth) = rows(2000, noise, 0), rows(10_000, noise, 1)
+    model = plgp.PLGPRegressor(template="k*a + m*b + n").fit(X, y)
+    is_in = covered(model.predict_interval(new), truth)
+    assert is_in.groupby(new.c // 0.25).mean().between(0.84, 0.96).all()
+
+
+def test_a_formula_on_few_rows_follows_its_noise():
     rng = np.random.default_rng(0)
     x = rng.uniform(1, 50, (5200, 1))
     y = 3 * x[:, 0] * (1 + 0.1 * rng.normal(size=5200))
-    model = plgp.PLGPRegressor(template="k*x0").fit(x[:200], y[:200])
+    model = plgp.PLGPRegressor(template="k*x0").fit(x[:150], y[:150])
     is_in = covered(model.predict_interval(x), y)
     assert [is_in[x[:, 0] < 10].mean(), is_in[x[:, 0] > 40].mean()] == pytest.approx(
         [0.9] * 2, abs=0.05

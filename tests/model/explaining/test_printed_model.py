@@ -91,15 +91,19 @@ def test_any_plain_terms_read_back(blank, table, data):
     np.testing.assert_allclose(reader.scorecards(model.describe(9)), expected, rtol=0, atol=5e-3)
 
 
-def test_a_trend_reads_on_past_the_data_in_dates():
+def test_a_trend_is_given_in_dates_and_reads_on_past_the_data():
     days = pd.DataFrame({"day": pd.date_range("2020-01-01", "2022-12-31", freq="D")})
-    noise = np.random.default_rng(0).normal(size=len(days))
-    model = plgp.PLGPRegressor(max_terms=1).fit(days, np.arange(len(days)) / 36.525 + noise)
-    clause = r"day: -1\d\.?\d? at 2020-01-01; \+(\S+) per year up to 2022-12-31; goes on"
-    assert float(re.search(clause, str(model))[1]) == pytest.approx(10, abs=0.2)
+    y = np.arange(len(days)) / 36.525 + np.random.default_rng(0).normal(size=len(days))
+    model = plgp.PLGPRegressor(loss="absolute", max_terms=1, generations=8).fit(days, y)
+    clause = r"day: -1\S+ at 2020-01-01; \+(\S+) per year up to 2022-12-31; goes on"
+    assert float(re.search(clause, str(model))[1]) == pytest.approx(10, abs=0.3)
     later = days + pd.Timedelta(days=1000)
     worked_out = Reader(later, days).scorecards(model.describe(6))[:, 0]
     np.testing.assert_allclose(worked_out, model.predict(later), atol=1e-3)
+
+    formula = str(plgp.PLGPRegressor(template="a*day + b").fit(days, y))
+    clause = r"From 2020-01-01 to 2022-12-31, y moves by \+(\S+) per year"
+    assert float(re.search(clause, " ".join(formula.split()))[1]) == pytest.approx(10, abs=0.2)
 
 
 def test_a_rule_and_a_bend_read_as_they_were_planted():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from ..._support.arrays import Floats, Indices, Mask
 from ..._support.checks import check_choice, check_probability
@@ -233,7 +234,7 @@ class Explanation:
         """Return the ends for each row and target."""
         check_probability("coverage", coverage)
         spreads, model = self.evidence.spreads, self.model
-        if model.laws:
+        if model.laws and not spreads:
             return laws.interval(model, model.read(table), coverage)
         if not spreads:
             raise ValueError(
@@ -242,6 +243,11 @@ class Explanation:
             )
         widened = {one.column for spread in spreads for one in spread.widenings}
         wanted = model.columns_read | {column for column in widened if column is not None}
-        matrix = read_columns(table, model.inputs.columns, wanted)
-        pairs = zip(spreads, model.run(matrix, n_jobs).T, strict=True)
-        return np.stack([intervals.interval(*pair, matrix, coverage) for pair in pairs], axis=1)
+        matrix, ends = read_columns(table, model.inputs.columns, wanted), []
+        for at, predicted in enumerate(model.run(matrix, n_jobs).T):
+            known = []
+            for law in model.laws[at : at + 1]:
+                errors = law.standard_errors(model.all_features(matrix))
+                known = [law.noise_levels(predicted), ndtri((1 + coverage) / 2) * errors]
+            ends.append(intervals.interval(spreads[at], predicted, matrix, coverage, *known))
+        return np.stack(ends, axis=1)

@@ -55,9 +55,11 @@ class Bins(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def fit_spread(predicted: Floats, actual: Floats, columns: Sequence[Bins]) -> Spread:
-    """Return the spread of a model's errors on held-out rows, which are in random order."""
-    errors = np.nan_to_num(actual - predicted)
+def fit_spread(
+    predicted: Floats, actual: Floats, columns: Sequence[Bins], levels: Floats | float = 1.0
+) -> Spread:
+    """Return the spread of errors, as multiples of `levels`, on rows that are in random order."""
+    errors = np.nan_to_num((actual - predicted) / levels)
     unit = np.abs(errors).max() or 1.0
     sizes, rows = np.abs(errors) / unit, np.arange(len(errors))
     candidates = [Bins.of(None, predicted), *columns]
@@ -112,18 +114,26 @@ def _factors(widening: Widening, values: NDArray[Any]) -> Floats:
 
 
 @np.errstate(over="ignore")
-def interval(spread: Spread, predicted: Floats, matrix: NDArray[Any], coverage: float) -> Floats:
-    """Return for each row the ends between which that share of targets lie."""
-    ends = np.tile(
-        [_error_at(spread, (1 + side * coverage) / 2) for side in (-1, 1)], (len(matrix), 1)
-    )
+def interval(
+    spread: Spread,
+    predicted: Floats,
+    matrix: NDArray[Any],
+    coverage: float,
+    levels: Floats | float = 1.0,
+    margins: Floats | float = 0.0,
+) -> Floats:
+    """Return for each row the ends between which that share of targets lie.
+
+    `levels` are as in `fit_spread`. `margins` are the half widths of the prediction's own interval.
+    """
+    sizes = levels * np.ones(len(matrix))
     for widening in spread.widenings:
         values = predicted if widening.column is None else matrix[:, widening.column]
-        ends *= _factors(widening, values)[:, None]
-    ends = np.nan_to_num(ends + predicted[:, None])
-    return (
-        np.where((predicted >= 0)[:, None], ends.clip(0), ends) if spread.never_negative else ends
-    )
+        sizes *= _factors(widening, values)
+    errors = np.outer([_error_at(spread, (1 + side * coverage) / 2) for side in (-1, 1)], sizes)
+    errors += [[-1], [1]] * (np.hypot(errors, margins) - np.abs(errors))
+    ends = np.nan_to_num(predicted + errors)
+    return np.where((predicted >= 0) & spread.never_negative, ends.clip(0), ends).T
 
 
 def _error_at(spread: Spread, share: float) -> float:

@@ -1,5 +1,6 @@
 """What there is to show of a model, in the form that suits it. Text and pages lay it out."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from ...preparation.inputs import TREND_REACH
 from ...preparation.targets import Classes, Quantities
 from .. import laws
 from ..model import quoted
+from .axes import date_text
 from .evidence import Scores
 from .explanation import Explanation
 from .link import DIGITS, extra_digits, figure, percentage
@@ -61,7 +63,7 @@ class Outline:
     def equations(self) -> list[str]:
         """Return the equation of each sum. A fitted formula has its constants and rivals too."""
         if self.model.laws:
-            return laws.describe(self.explanation.front)
+            return [*laws.describe(self.explanation.front), *self.times()]
         terms, digits = self.terms, self.digits + 1
         values = terms.values(terms.typical_features).astype(float)
         texts = [terms.formula(term, digits) for term in terms.items]
@@ -84,6 +86,28 @@ class Outline:
             text = f"exp({text})" if self.link.multiplies else text
             equations.append(f"{self.link.subject(output)} = {text}")
         return equations
+
+    def times(self) -> list[str]:
+        """Return what a formula's dates and durations stand for, and its mean trend in each date."""
+        model, notes = self.model, []
+        for number, feature in enumerate(model.features.values()):
+            column, axis = model.inputs.columns[feature.column], self.terms.axes.axis(number)
+            if column.kind == "duration" and isinstance(feature, Number):
+                notes.append(f"{quoted(column.name)} is in seconds.")
+            if axis.is_time and np.ptp(axis.typical):
+                rows = np.full((2, len(model.inputs.columns)), np.nan)
+                rows[:, feature.column] = ends = axis.typical.min(), axis.typical.max()
+                with warnings.catch_warnings(action="ignore"):  # of rows that the user never gave
+                    rise = np.diff(model.run(rows)[:, 0])[0]
+                stride, unit = axis.stride(np.ptp(ends), False)
+                notes.append(
+                    f"{axis.name} is in seconds since 1970. From {' to '.join(map(date_text, ends))}, "
+                    f"{self.link.subject(0)} moves by {figure(rise * stride / np.ptp(ends), sign='+')} "
+                    f"per {unit} on average"
+                    + ", with other columns at their medians" * (len(model.features) > 1)
+                    + "."
+                )
+        return notes
 
     def opening(self, output: int) -> str:
         """Return the sentence that a scorecard starts with."""

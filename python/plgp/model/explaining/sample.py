@@ -1,6 +1,6 @@
 """Some training rows, which a fitted estimator keeps in memory to compute evidence when asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ from ..._support.arrays import Floats, Indices
 from ...preparation.targets import Classes
 from ...program import Program
 from ..front import Candidate
+from ..model import Model
 from . import importances
-from .evidence import Evidence, Scores
+from .evidence import Evidence, Scores, Spread
 from .intervals import FEWEST_ERRORS, Bins, fit_spread
 from .scores import Rows, Scorer, Yardsticks
 from .terms import Terms
@@ -20,6 +21,8 @@ from .terms import Terms
 _IMPORTANCE_ROWS = 2000
 #: The most columns that are tried as a cause of wider errors, first those that the model reads.
 _WIDENING_COLUMNS = 200
+#: With so many rows, a formula's few constants leave its residuals like errors on new rows.
+_RESIDUALS, _RESIDUALS_PER_CONSTANT = 200, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,52 +41,60 @@ class Sample:
     rows: Rows
     folds: Indices
     outputs: list[tuple[Program, NDArray[Any]]]
+    _binned: dict[bool, dict[int, Bins]] = field(default_factory=dict)
 
     def evidence(self, terms: Terms, candidate: Candidate) -> Evidence:
         """Return what the rows say about a candidate, which has those terms."""
         model, first = terms.model, self.rows.take(np.arange(len(self.folds))[:_IMPORTANCE_ROWS])
         measured = importances.measure(terms, first.matrix, first.weights, len(first.y))
         outputs = next((outputs for own, outputs in self.outputs if own is candidate.program), None)
-        if len(self._held.y) < FEWEST_ERRORS:
+        if model.laws:
+            return Evidence(measured, self._scores_of_formula(candidate), self._residuals(model))
+        if outputs is None or len(outputs) < FEWEST_ERRORS:
             return Evidence(measured)
-        if outputs is None:
-            is_scored = model.laws and candidate.validation_score is not None
-            return Evidence(measured, self._of_formula(candidate) if is_scored else None)
         held, results = self._held, model.result.decode(outputs)
         scores = self.scorer.scores(held, results, self._validated)
         if isinstance(model.target, Classes):
             return Evidence(measured, scores)
-        order = sorted(
-            range(len(model.inputs.columns)), key=lambda at: at not in model.columns_read
-        )
-        bins = list(map(self._bins, order[:_WIDENING_COLUMNS]))
+        bins = self._bins(model, held)
         spreads = tuple(fit_spread(*pair, bins) for pair in zip(results.T, held.y.T, strict=True))
         return Evidence(measured, scores, spreads)
 
-    def _of_formula(self, candidate: Candidate) -> Scores | None:
-        """Return the scores of a formula, which its search has validated in its own way."""
-        measures = self.scorer.scores(
-            self._held, self._validated.constant, self._validated
-        ).measures
-        if "R²" not in measures:
+    def _scores_of_formula(self, candidate: Candidate) -> Scores | None:
+        """Return the score that its own search validated, beside the yardsticks'."""
+        held = self._held
+        if candidate.validation_score is None or len(held.y) < FEWEST_ERRORS:
             return None
-        return Scores(len(self._held.y), {"R²": (candidate.validation_score, *measures["R²"][1:])})
+        others = self.scorer.scores(held, self._validated.constant, self._validated).measures
+        if "R²" not in others:
+            return None
+        return Scores(len(held.y), {"R²": (candidate.validation_score, *others["R²"][1:])})
+
+    def _residuals(self, model: Model) -> tuple[Spread, ...]:
+        """Return the spreads of a formula's residuals, if they say more than its noise model."""
+        rows, laws = self.rows, model.laws
+        needed = max(_RESIDUALS, _RESIDUALS_PER_CONSTANT * max(len(law.constants) for law in laws))
+        if len(rows.y) < needed or any(law.noise in ("none", "given") for law in laws):
+            return ()
+        bins, results = self._bins(model, rows), model.run(rows.matrix)
+        return tuple(
+            fit_spread(predicted, actual, bins, law.noise_levels(predicted))
+            for law, predicted, actual in zip(laws, results.T, rows.y.T, strict=True)
+        )
 
     @cached_property
     def _held(self) -> Rows:
         return self.rows.take(np.flatnonzero(self.folds >= 0))
 
-    @cached_property
-    def _binned(self) -> dict[int, Bins]:
-        return {}
-
-    def _bins(self, column: int) -> Bins:
-        if column not in self._binned:
-            values = self._held.matrix[:, column].astype(float)
-            self._binned[column] = Bins.of(
-                column, values, self.scorer.columns[column].kind == "category"
+    def _bins(self, model: Model, rows: Rows) -> list[Bins]:
+        """Return the bins of the held-out rows, or of all, in the columns that may widen errors."""
+        columns, known = model.inputs.columns, self._binned.setdefault(rows is self.rows, {})
+        tried = sorted(range(len(columns)), key=lambda at: at not in model.columns_read)
+        for at in set(tried[:_WIDENING_COLUMNS]) - known.keys():
+            known[at] = Bins.of(
+                at, rows.matrix[:, at].astype(float), columns[at].kind == "category"
             )
-        return self._binned[column]
+        return [known[at] for at in tried[:_WIDENING_COLUMNS]]
 
     @cached_property
     def _validated(self) -> Yardsticks:
