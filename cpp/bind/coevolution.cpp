@@ -23,6 +23,26 @@ Array<uint64_t> fingerprints(const CodeArray& code, uint32_t outputs) {
   return names;
 }
 
+// A program's fingerprint is the sum of its factors'.
+Array<uint64_t> program_names(const Array<uint64_t>& factor_names,
+                              const Array<int64_t>& blueprints) {
+  const auto factors = factor_names.unchecked<2>();
+  const auto members = blueprints.unchecked<2>();
+  if (members.shape(1) != factors.shape(0))
+    throw py::value_error("blueprints must be count x slots");
+  std::vector<uint64_t> names(members.shape(0));
+  for (py::ssize_t i = 0; i < members.shape(0); ++i) {
+    for (py::ssize_t slot = 0; slot < members.shape(1); ++slot) {
+      const int64_t member = members(i, slot);
+      if (member < 0 || member >= factors.shape(1)) {
+        throw py::value_error("a blueprint names no such factor");
+      }
+      names[i] += factors(slot, member);
+    }
+  }
+  return array_of(names);
+}
+
 Array<int64_t> tours(const CodeArray& code, Workers& workers) {
   const Population factors = population_of(code);
   Array<int64_t> members({factors.size, factors.factors});
@@ -62,6 +82,7 @@ py::tuple score(FactorCache& cache, const Array<int64_t>& blueprints, Workers& w
 
 void bind_coevolution(py::module_ module) {
   module.def("fingerprints", &fingerprints);
+  module.def("program_names", &program_names);
   module.def("nearest_neighbour_tours", &tours);
   using Names = const Array<uint64_t>&;
   py::class_<KnownFitness>(module, "KnownFitness")

@@ -14,7 +14,7 @@ namespace {
 
 constexpr double kPollSeconds = 0.05;
 constexpr double kWorthSharing = 3e5;  // about 20 microseconds
-constexpr double kAwakeSeconds = 5e-4;
+constexpr double kAwakeSeconds = 1e-3;
 constexpr size_t kMaxThreads = 1024;
 
 struct Cancelled {};

@@ -184,6 +184,8 @@ def test_misuse_of_the_core_is_refused(surface):
     for blueprints in [[0, 3]], [[-1, 0]], [[0, 0, 0]], [0, 0]:
         with pytest.raises(ValueError, match="blueprint"):
             cache.score(np.array(blueprints), WORKERS)
+        with pytest.raises(ValueError, match=r"blueprint|dimensions"):
+            _core.coevolution.program_names(np.zeros((2, 3), np.uint64), np.array(blueprints))
     with pytest.raises(ValueError, match="unknown operator"):
         cache.load(np.full_like(factors, 999), WORKERS)
     with pytest.raises(ValueError, match="budget"):

@@ -7,6 +7,9 @@ from . import Dataset, Workers
 _Subpopulations = NDArray[np.uint32]
 
 def fingerprints(factors: _Subpopulations, outputs: int, /) -> NDArray[np.uint64]: ...
+def program_names(
+    factor_names: NDArray[np.uint64], blueprints: NDArray[np.int64], /
+) -> NDArray[np.uint64]: ...
 def nearest_neighbour_tours(factors: _Subpopulations, workers: Workers, /) -> NDArray[np.int64]: ...
 
 class KnownFitness:

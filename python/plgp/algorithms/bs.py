@@ -142,8 +142,8 @@ class BlueprintSearch(CooperativeSearch):
             swarm.tell(fitness - best_fitness if gains else fitness)
             visited.append(blueprints)
             scores.append(fitness)
-            if fitness.min() <= best_fitness:
-                best, best_fitness = blueprints[fitness.argmin()], fitness.min()
+            if fitness[leader := fitness.argmin()] <= best_fitness:
+                best, best_fitness = blueprints[leader], fitness[leader]
         return np.concatenate(visited[::-1]), np.concatenate(scores[::-1])
 
     def _deal_slots(self, rng: np.random.Generator) -> Indices:

@@ -14,7 +14,7 @@ def factor_fitness(blueprints: Indices, fitness: Floats, members: int, rule: str
     slots = blueprints.shape[1]
     fitness = np.clip(fitness, -1e290, 1e290)  # a custom loss may be infinite, of either sign
     counted = CREDIT_RULES[rule]
-    order = ranking(fitness)
+    order = slice(None) if counted == 1 else ranking(fitness)
     factors = (blueprints[order] + members * np.arange(slots)).ravel()
     shares = fitness[order].repeat(slots)
     if counted == 1:

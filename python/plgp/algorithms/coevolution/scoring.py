@@ -33,7 +33,6 @@ class BlueprintScorer:
         self.problem, self.workers = context.problem, context.workers
         self.fixed = self.problem.fixed_point(settings.factors)
         self.uncached = CodeScorer(settings, context, self.fixed)
-        self.slot_starts = factors.shape[1] * np.arange(len(factors))
         self.cache = None
         if settings.cache != "none" and not callable(self.problem.loss):
             live_only, memory = self.uncached.live_only, int(settings.cache_memory)
@@ -55,13 +54,13 @@ class BlueprintScorer:
 
     def names(self, blueprints: Indices) -> Names:
         """Return the fingerprint of each blueprint's program."""
-        return self.fingerprints.take(blueprints + self.slot_starts).sum(axis=1)
+        return _core.coevolution.program_names(self.fingerprints, blueprints)
 
     def __call__(self, blueprints: Indices) -> Floats:
         """Return the fitness of each blueprint."""
         names = self.names(blueprints)
         if len(new := self.known.claim(names)):
-            fitness, instructions = self._run(blueprints[new])
+            fitness, instructions = self._run(blueprints.take(new, axis=0))
             self.known.add(names[new], fitness)
             self.evaluations += len(new)
             self.instructions += instructions
