@@ -57,6 +57,14 @@ def test_auto_on_other_shapes(race, report, shape, name):
     report(f"{seconds['none'] / seconds['auto']:.2f}x no cache ({seconds['none']:.2f} s)")
 
 
+def test_difference_cache_over_200_generations(race, report, optdigits):
+    def run(cache):
+        return partial(plgp.evolve, plgp.PLGP(factors=64, length=16, cache=cache), optdigits, 200)
+
+    seconds = race(1, none=run("none"), difference=run("difference"))
+    report(f"{seconds['none'] / seconds['difference']:.1f}x no cache")
+
+
 @pytest.mark.parametrize("kind", [plgp.PLGP, plgp.CCPLGP, plgp.BSPLGP])
 def test_two_threads_in_a_whole_run(race, report, optdigits, kind):
     run = partial(plgp.evolve, kind(factors=20, length=20), optdigits, 100)

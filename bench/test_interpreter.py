@@ -1,4 +1,6 @@
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +54,35 @@ def test_two_threads(race, report, rows):
         two=lambda: problem.fitness(programs, n_jobs=2),
     )
     report(f"{seconds['one'] / seconds['two']:.2f}x one thread")
+
+
+WHOLE_RUN = """
+import sys, time
+import numpy as np, plgp
+
+X = np.random.default_rng(0).normal(size=(100_000, 10))
+y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + X[:, 3] ** 2 / (1 + X[:, 4] ** 2)
+classes = np.digitize(y, [-1, 0, 0.5, 1.5])
+problem = plgp.Classification(X, classes) if sys.argv[2] == "classes" else plgp.Regression(X, y)
+started = time.process_time()
+for seed in range(3):
+    plgp.evolve(getattr(plgp, sys.argv[1])(population=200), problem, 20, seed, progress=False)
+print(time.process_time() - started)
+"""
+
+
+@pytest.mark.parametrize("target", ["numbers", "classes"])
+@pytest.mark.parametrize("algorithm", ["LGP", "PLGP"])
+def test_machine_code_in_whole_runs(race, report, algorithm, target):
+    seconds = {"0": [], "1": []}
+
+    def run(setting):
+        environment = os.environ | {"PLGP_INSTRUCTION_SET": "avx2", "PLGP_MACHINE_CODE": setting}
+        command = [sys.executable, "-c", WHOLE_RUN, algorithm, target]
+        seconds[setting].append(float(subprocess.check_output(command, env=environment)))
+
+    race(rounds=2, machine_code=lambda: run("1"), interpreter=lambda: run("0"))
+    report(f"{min(seconds['0']) / min(seconds['1']):.2f}x the interpreter alone, in CPU time")
 
 
 def test_share_of_the_cpu_limit(race, report, tmp_path):

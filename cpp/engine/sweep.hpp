@@ -65,8 +65,8 @@ void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
         }
       }
       if (translates && first == 0) {
-        rows =
-            machine.library.seal() ? std::min(plan.block_rows, jit::kBlockRows) : plan.block_rows;
+        // The branch predictor need not learn machine code, so its blocks can be shorter.
+        rows = machine.library.seal() ? round_up(plan.block_rows / 2, kChunk) : plan.block_rows;
       }
       first += block.rows;
     }

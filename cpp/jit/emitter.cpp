@@ -33,7 +33,6 @@ class Emitter {
         read_again_(nodes.size()),
         banks_(kVectorRegisters / kWays, kNoValue) {
     for (size_t i = nodes.size(); i-- > 0;) {
-      if (!is_live(i)) continue;
       for (size_t k = 3; k-- > 0;) {
         const uint32_t operand = nodes[i].operands[k];
         if (operand != kNoValue) read_again_[i][k] = std::exchange(values_[operand].next_read, i);
@@ -45,7 +44,7 @@ class Emitter {
     code_.enter();
     const size_t start = code_.bytes.size();
     for (uint32_t i = 0; i < nodes_.size(); ++i) {
-      if (nodes_[i].kind >= Node::kComputed && is_live(i)) write_node(i);
+      if (nodes_[i].kind >= Node::kComputed) write_node(i);
     }
     code_.advance(kFeatures, kWays * kVectorBytes);
     code_.advance(kOutputs, kWays * kVectorBytes);
@@ -72,9 +71,6 @@ class Emitter {
     }
   };
 
-  bool is_live(size_t i) const {
-    return nodes_[i].kind == Node::kStored || values_[i].next_read != kNever;
-  }
   bool is_held(uint32_t value) const { return values_[value].bank != kNowhere; }
   int first_register(uint32_t value) const { return values_[value].bank * kWays; }
 
@@ -100,6 +96,7 @@ class Emitter {
     release_operands(i);
     take_bank(i);
     repeat(opcode, first_register(i), from, source, masks);
+    release_if_done(i);  // dead code is run if the routine has it
   }
 
   void repeat(Opcode opcode, int to, int left, const Places& right, int mask = 0) {
@@ -159,13 +156,16 @@ class Emitter {
 
   void release_operands(uint32_t i) {
     for (size_t k = 0; k < 3; ++k) {
-      if (nodes_[i].operands[k] == kNoValue) continue;
-      Whereabouts& operand = values_[nodes_[i].operands[k]];
-      operand.next_read = read_again_[i][k];
-      if (operand.next_read == kNever && operand.bank != kNowhere) {
-        banks_[std::exchange(operand.bank, kNowhere)] = kNoValue;
-      }
+      const uint32_t operand = nodes_[i].operands[k];
+      if (operand == kNoValue) continue;
+      values_[operand].next_read = read_again_[i][k];
+      release_if_done(operand);
     }
+  }
+
+  void release_if_done(uint32_t value) {
+    if (values_[value].next_read != kNever || !is_held(value)) return;
+    banks_[std::exchange(values_[value].bank, kNowhere)] = kNoValue;
   }
 
   const std::span<const Node> nodes_;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -13,7 +14,8 @@
 namespace plgp::jit {
 namespace {
 
-constexpr size_t kFewestRows = 32768;    // translating is repaid after about 20,000
+// Below these, translating costs more than it saves in some whole runs.
+constexpr size_t kFewestRows = 65536, kFewestSteps = 5;
 constexpr size_t kMostSteps = 4096;      // of one routine; longer code misses the CPU's caches
 constexpr size_t kMostBytes = 32 << 20;  // of one library
 constexpr size_t kAlignment = 64;
@@ -22,6 +24,13 @@ constexpr uint8_t kTrap = 0xCC;
 bool is_allowed() {
   const char* setting = std::getenv("PLGP_MACHINE_CODE");
   return active_level() == Level::avx2 && !(setting && std::string_view(setting) == "0");
+}
+
+// A routine that mostly writes outputs waits for memory, with or without machine code.
+bool is_worthwhile(const Routine& routine, std::span<const Node> nodes) {
+  constexpr size_t kStepsPerOutput = 4;
+  const size_t outputs = std::ranges::count(nodes, Node::kStored, &Node::kind);
+  return routine.steps.size() >= kStepsPerOutput * outputs;
 }
 
 }  // namespace
@@ -45,8 +54,10 @@ struct Library::Contents {
     if (entries.contains(routine.steps.data())) return;
     const bool fits = routine.steps.size() <= kMostSteps && code.bytes.size() < kMostBytes;
     const auto nodes = fits ? trace(routine, frame) : std::nullopt;
-    is_whole &= nodes.has_value();
-    if (!nodes) return;
+    if (!nodes || !is_worthwhile(routine, *nodes)) {
+      is_whole = false;
+      return;
+    }
     code.bytes.resize(round_up(code.bytes.size() + 1, kAlignment), kTrap);
     entries[routine.steps.data()] = {code.bytes.size(), data.size(), frame.limit, frame.scale};
     emit(*nodes, code, data);
@@ -80,6 +91,7 @@ bool Library::seal() {
 }
 
 bool Library::run_or_translate(const Routine& routine, const Frame& frame) {
+  if (routine.steps.size() < kFewestSteps) return false;
   if (!contents_->pages) {
     contents_->translate(routine, frame);
     return false;

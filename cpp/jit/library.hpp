@@ -9,9 +9,6 @@
 
 namespace plgp::jit {
 
-// Machine code takes the branch predictor no time to learn, so its blocks can be shorter.
-inline constexpr size_t kBlockRows = 8192;
-
 // One thread's code. Between `open` and `seal` it translates the routines that it is asked to run,
 // and afterwards it runs them. It knows them by address, so they must last until `close`.
 class Library {
@@ -23,7 +20,8 @@ class Library {
   // Returns whether routines for that many rows will be translated.
   bool open(size_t rows);
 
-  // Makes the code executable, and no longer writable. Returns whether every routine has code.
+  // Makes the code executable, and no longer writable. Returns whether every routine that is
+  // worth it has code, and some are.
   bool seal();
 
   void close();

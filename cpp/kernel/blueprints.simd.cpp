@@ -77,9 +77,10 @@ void count_errors(Recipe recipe, Cells cells, const Targets& targets, float* roo
         prefetch(next, i < common ? recipe.common.terms[i] : recipe.differences[i - common].added);
       }
       Contest contest;
-      for (uint32_t output = 0; output < outputs; ++output, ++column) {
+      Floats entrant{};
+      for (size_t output = 0; output < outputs; ++output, ++column, entrant += 1) {
         const Strip sum = sum_strip(columns, column, parts, kStrip);
-        contest.enter(output, [&](size_t v) { return to_floats((Ints)sum.vectors[v]); });
+        contest.enter(entrant, [&](size_t v) { return to_floats((Ints)sum.vectors[v]); });
       }
       auto so_far = load<LaneSum>(room + blueprint * kLanes);
       marking.charge(contest, so_far);

@@ -22,16 +22,10 @@ struct Contest {
 
   // Enters the classes in order. scores(i) gives vector i of the strip.
   template <class Scores>
-  PLGP_INLINE void enter(float entrant, Scores scores) {
+  PLGP_INLINE void enter(Floats entrant, Scores scores) {
     for (size_t i = 0; i < kStripVectors; ++i) {
       const Floats score = scores(i);
-#if defined(__AVX2__) && !defined(__AVX512F__)
-      // A later class has larger bits. Unlike a blend, this leaves room for the comparisons.
-      const Ints entered = (score > best[i]) & (Ints)splat(entrant);
-      winner[i] = (Floats)_mm256_max_epi32((__m256i)entered, (__m256i)winner[i]);
-#else
       winner[i] = where(score > best[i], entrant, winner[i]);
-#endif
       best[i] = greater(score, best[i]);
     }
   }
@@ -44,8 +38,11 @@ struct Marking {
   PLGP_INLINE Marking(const Targets& targets, size_t first) {
     for (size_t i = 0, row = first; i < kStripVectors; ++i, row += kWidth) {
       label[i] = load(targets.values + row);
-      const Floats weight = targets.weights ? load(targets.weights + row) : splat(1);
-      cost[i] = where(among_first(targets.rows - first, i), weight, 0);
+      cost[i] = targets.weights ? load(targets.weights + row) : splat(1);
+    }
+    if (first + kStrip <= targets.rows) return;
+    for (size_t i = 0; i < kStripVectors; ++i) {
+      cost[i] = where(among_first(targets.rows - first, i), cost[i], 0);
     }
   }
 

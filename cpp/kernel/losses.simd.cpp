@@ -28,9 +28,10 @@ PLGP_INLINE float count_errors(const Outputs& outputs, const Targets& targets, s
   LaneSum errors;
   for (size_t row = first; row < first + rows; row += kStrip) {
     Contest contest;
-    for (uint32_t column = 0; column < outputs.count; ++column) {
+    Floats position{};  // counting is cheaper than converting
+    for (size_t column = 0; column < outputs.count; ++column, position += 1) {
       const float* strip = column_at(outputs, column) + row;
-      contest.enter(outputs.classes ? outputs.classes[column] : column,
+      contest.enter(outputs.classes ? splat(outputs.classes[column]) : position,
                     [&](size_t i) { return score(strip + i * kWidth); });
     }
     Marking(targets, row).charge(contest, errors);

@@ -16,9 +16,32 @@ from plgp import Program
 pytestmark = pytest.mark.skipif(plgp.INSTRUCTION_SET != "avx2", reason="the code is AVX2")
 
 TESTS = Path(__file__).parents[1]
-ROWS = 33_001  # enough to be translated
-SHORT_OPERATORS = [*"+-*/", "if", "if", "min", "max", "abs", "sqrt", "aq", "div1", "square", "inv"]
-SHORT_OPERATORS += ["copy", "<"]
+ROWS = 66_001  # enough to be translated
+ARITHMETIC = ["{} + {}", "{} - {}", "{} * {}", "{} / {}"]
+OTHERS = ["min({}, {})", "max({}, {})", "aq({}, {})", "div1({}, {})", "{} < {}"]
+UNARY = ["abs({})", "sqrt({})", "square({})", "inv({})", "{}"]
+
+
+def live_text(rng, length, registers):
+    """Write a factor with little dead code, since a short routine is left to the interpreter."""
+
+    def leaf():
+        return rng.choice(["x0", "x1", "x2", "x3", "0", "1e30", *map(str, rng.normal(size=3))])
+
+    def operand():
+        return f"r{rng.integers(registers)}" if rng.random() < 0.5 else leaf()
+
+    lines, scratch = [], f"r{registers}"
+    for _ in range(length):
+        target, other = f"r{rng.integers(registers)}", operand()
+        if rng.random() < 0.4:
+            form = rng.choice(ARITHMETIC * 3 + OTHERS + UNARY)
+            lines.append(f"{scratch} = {form.format(rng.choice([leaf, operand])(), leaf())}")
+            other = scratch
+        lines += [f"if {operand()} < {operand()}" for _ in range(rng.choice([0, 0, 0, 0, 1, 2]))]
+        form = rng.choice(ARITHMETIC * 5 + OTHERS)
+        lines.append(f"{target} = {form.format(*rng.permutation([target, other]))}")
+    return "\n".join(lines)
 
 
 def assert_equals_numpy(text, outputs, rng):
@@ -31,21 +54,20 @@ def assert_equals_numpy(text, outputs, rng):
 
 
 @pytest.mark.parametrize("header", ["", "fixed 0.0009765625 64\n", "standardize x2 1.5 0.25\n"])
-@pytest.mark.parametrize("operators", [[*"+-*/"], SHORT_OPERATORS], ids=["arithmetic", "all"])
-def test_random_programs_equal_numpy(header, operators):
+def test_random_programs_equal_numpy(header):
     rng = np.random.default_rng(len(header))
     # The longer ones run out of vector registers, and have several segments.
-    for factors, length, registers in [(1, 25, 3), (4, 8, 4)] * 12 + [(1, 400, 20)] * 3:
-        shape = {"factors": factors, "length": length, "registers": registers}
-        text = header + reference.random_text(rng, features=4, operators=operators, **shape)
-        assert_equals_numpy(text, registers - 1, rng)
+    for factors, length, registers in [(1, 12, 1), (1, 25, 3), (3, 15, 2)] * 15 + [
+        (1, 150, 14)
+    ] * 5:
+        text = "\n---\n".join(live_text(rng, length, registers) for _ in range(factors))
+        assert_equals_numpy(header + text, registers, rng)
 
 
 def test_weights_and_clips_equal_numpy():
     rng = np.random.default_rng(0)
     factors = [
-        f"{reference.random_text(rng, features=4, length=6, registers=2)}\n"
-        f"clip -1 2\nweights {rng.normal()} 0 {rng.normal()}"
+        f"{live_text(rng, 12, 1)}\nclip -1 2\nweights {rng.normal()} 0 {rng.normal()}"
         for _ in range(20)
     ]
     assert_equals_numpy("outputs 3\nbias 1 2 3\ntransform inv\n" + "\n---\n".join(factors), 3, rng)
@@ -54,9 +76,9 @@ def test_weights_and_clips_equal_numpy():
 RUNS = """
 import numpy as np, plgp
 
-X = np.random.default_rng(0).normal(size=(40_000, 4))
+X = np.random.default_rng(0).normal(size=(70_000, 4))
 problems = plgp.Regression(X, X[:, 0] * X[:, 1]), plgp.Classification(X, X.argmax(axis=1))
-shape = {"population": 30, "operators": [*"+-*/", "if", "sin"]}
+shape = {"population": 30, "length": 40, "registers": 4, "operators": [*"+-*/", "if", "sin"]}
 for algorithm in plgp.LGP(**shape), plgp.PLGP(cache="difference", **shape), plgp.CGP():
     for problem in problems:
         run = plgp.evolve(algorithm, problem, 4, n_jobs=2)
@@ -85,7 +107,7 @@ def anonymous_code():
 def test_only_many_rows_get_code_which_is_never_writable_and_is_freed(rows, expected):
     X = np.random.default_rng(0).normal(size=(rows, 2))
     problem = plgp.Regression(X, X[:, 0])
-    programs = [Program.parse("r0 = x0 / x1; r0 = r0 / x1")] * 500
+    programs = [Program.parse("r0 = x0 / x1" + "; r0 = r0 / x1" * 5)] * 200
     before, seen = anonymous_code(), set()
     with ThreadPoolExecutor(1) as pool:
         scoring = pool.submit(lambda: [problem.fitness(programs) for _ in range(3)])
