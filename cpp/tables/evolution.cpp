@@ -14,6 +14,7 @@ constexpr size_t kBatch = Algebra::kBatch;
 constexpr size_t kMostNodes = 20;    // of a genome; no larger one folds to a short factor
 constexpr double kFounders = 0.25;   // the share of candidates that are not bred from survivors
 constexpr double kBorrowing = 0.3;   // how often a donor takes part
+constexpr double kNudging = 0.25;    // how often a child differs only in its constants
 constexpr double kSameMerit = 1e-4;  // merits this close stand for the same outputs
 
 class Population {
@@ -45,7 +46,10 @@ class Population {
       const bool borrows = !donors.empty() && random_.chance(kBorrowing);
       const Expression* donor = borrows ? &donors[random_.below(donors.size())] : nullptr;
       if (survivors.empty() || born < kFounders * static_cast<double>(breeding_.candidates)) {
+        if (donor && donors.size() < kBatch) offer(*donor);
         offer(donor ? grafter_.vary(*donor, *donor) : grafter_.sprout(random_.below(4)));
+      } else if (random_.chance(kNudging)) {
+        offer(nudged(any()));
       } else {
         const Expression& parent = any();
         offer(grafter_.vary(parent, donor ? *donor : any()));
@@ -63,6 +67,17 @@ class Population {
   }
 
  private:
+  // Moves the constants by steps of a random order of size.
+  Expression nudged(Expression genome) {
+    const double step = 0.5 / static_cast<double>(1 << random_.below(7));
+    for (Node& node : genome.nodes()) {
+      if (!node.is_constant() || random_.chance(0.3)) continue;
+      const double value = node.leaf.value() * (1 + step * (2 * random_.uniform() - 1));
+      if (std::abs(value) < 1e30) node.leaf = Operand::constant(static_cast<float>(value));
+    }
+    return genome;
+  }
+
   void offer(const Expression& genome) {
     if (!genome.is_well_formed() || genome.nodes().size() > kMostNodes) return;
     const auto factor = in_own_units(genome, features_);

@@ -1,5 +1,7 @@
 """The tuning values of `FittedPLGP`. Those of tables were chosen by cross-validation."""
 
+from typing import NamedTuple
+
 # Validation
 
 FOLDS = 5
@@ -9,6 +11,7 @@ MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
 #: The rounds without a better model after which a search ends, if its model has or has not
 #: outgrown the best by this factor.
 PATIENCE, LONG_PATIENCE, OVERGROWTH = 2, 7, 1.5
+#: The same, before weak products are let in.
 WARY_PATIENCE = 3
 #: Sizes up to about this are all equally easy to read.
 SMALL_SIZE = 30
@@ -35,22 +38,15 @@ NEAR_NOISE, FAR_ABOVE_NOISE = 3.0, 10.0
 PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 40
 #: The penalty falls no lower than this many standard errors.
 LOWEST_PENALTY = 0.7
-#: The share of the penalty that shrinks weights. The rest is a price for being in the model.
-LASSO_SHARE = 0.7
-#: How fast a term is freed from shrinkage as its effect passes the penalty.
-RELAXATION = 0.03
-#: The ridge, as a share of each term's variance: this, and what some rows are of all, up to a most.
-RIDGE, RIDGE_ROWS, MOST_RIDGE = 0.002, 25.0, 0.04
-#: Many classes are told apart best by many small weights. So they get more ridge and cheaper lines,
-#: and an evolved term pays only for its new part, down to this share.
-CLASS_RIDGE, CLASS_LINE_COST, LEAST_NOVELTY = 0.03, 0.25, 0.3
+#: The most that few rows add to the ridge.
+MOST_RIDGE = 0.04
 #: Each term's spread counts as if this many more rows had varied, which guards against rare rules.
 PRIOR_ROWS = 1.0
 #: The power of the noise on a term's rows, relative to that on all, by which its penalty grows.
 ROBUSTNESS = 0.5
 #: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.
 LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.35, 0.9, 1.0, 1.05, 1.0
-TABLE_COST, EVOLVED_COST = 0.35, 1.4
+TABLE_COST, CLASS_LINE_COST = 0.35, 0.25
 #: What each further piece multiplies the penalty by.
 PIECE_COST = 1.15
 #: What a product pays before that, however cheap its pieces are.
@@ -100,7 +96,7 @@ NEW_TABLES, REFITTED_TABLES = 6, 0.5
 OPERATORS = ("+", "-", "*", "min", "max", "abs", "tanh", "aq", "square", "sin")
 LONGEST_EVOLVED = 12
 EVOLUTION_ROWS = 1024
-CANDIDATES, SURVIVORS, KEPT = 200, 12, 2
+SURVIVORS, KEPT = 12, 2
 FIRST_POPULATIONS, MOST_POPULATIONS = 2, 16
 #: The most terms that are projected out of a candidate before it is scored.
 PROJECTED_TERMS = 128
@@ -110,6 +106,53 @@ EVOLVED_RIDGE = 0.03
 FEWEST_ROWS = 8.0
 #: What a term costs besides its instructions, when candidates of different sizes compete.
 OVERHEAD = 30.0
+
+
+class Style(NamedTuple):
+    """The tuning values that differ between kinds of table."""
+
+    #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
+    lasso_share: float = 0.7
+    #: How fast a term is freed from shrinkage as its effect passes the penalty.
+    relaxation: float = 0.03
+    #: The ridge, as a share of a term's variance: this, plus the table's share of so many rows.
+    ridge: float = 0.002
+    ridge_rows: float = 25.0
+    #: It is halved for a term whose effect is this many times the penalty.
+    ridge_reach: float = 10.0
+    #: An evolved term's multiple of the penalty.
+    evolved_cost: float = 1.4
+    #: It pays only for the share of itself that the model lacks, but for no less than this.
+    least_novelty: float = 1.0
+    #: The fewest populations in a round, on average, and the candidates of each.
+    populations: float = 0.2
+    candidates: int = 200
+    #: The chance that a round breeds replacements for evolved terms.
+    rebreeding: float = 0.0
+    #: Multiplies the penalty of plain terms other than lines and tables.
+    plain_cost: float = 1.0
+
+
+STYLES = {
+    "plain": Style(),
+    # Many classes are told apart best by many small weights on oblique terms.
+    "classes": Style(ridge=0.03, ridge_reach=100, least_novelty=0.3, populations=2),
+    # A second path for a table with little noise, where one curve can replace dozens of ramps.
+    "smooth": Style(
+        lasso_share=0.2,
+        relaxation=1,
+        ridge=1e-5,
+        ridge_rows=0,
+        evolved_cost=1,
+        least_novelty=0.1,
+        populations=3,
+        candidates=500,
+        rebreeding=0.7,
+        plain_cost=3,
+    ),
+}
+#: That path is taken if a model of at least so many terms leaves under this share of the loss.
+SMOOTH_TERMS, SMOOTH_SHARE = 15, 0.012
 
 # Trends
 

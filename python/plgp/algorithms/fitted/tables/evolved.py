@@ -6,12 +6,14 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from .... import _core
-from ...._support.arrays import Floats
+from ...._support.arrays import Code, Floats
 from ....program.operators import opcodes
 from .. import tuning
 from ..solver.rows import Sample
 from .columns import TableColumns
 from .terms import Evolved, Term, WeightedSum, basis_of
+
+_DONORS = 64
 
 
 def evolved_terms(
@@ -19,6 +21,7 @@ def evolved_terms(
     model: WeightedSum,
     importances: Floats,
     sample: Sample,
+    style: tuning.Style,
     populations: int,
     rng: np.random.Generator,
     workers: _core.Workers,
@@ -26,11 +29,17 @@ def evolved_terms(
     """Return the best of each population, how many were scored, and their instructions."""
     sample = sample.thinned(tuning.EVOLUTION_ROWS, rng)
     count = min(tuning.PROJECTED_TERMS, len(sample.curvature) // 3)
-    leading = [model.terms[at] for at in np.argsort(-importances, kind="stable")[:count]]
+    order = np.argsort(-importances, kind="stable").tolist()
+    donors = [at for at in rng.permutation(order).tolist() if _genome(model.terms[at]) is not None]
+    if donors and rng.random() < style.rebreeding:
+        # Weak terms may only patch what the donors miss, and would hide it from their offspring.
+        donors = donors[: rng.integers(1, 4)]
+        order = [at for at in order if at not in donors]
+        order = order[: int(len(order) * (1 - rng.random() ** 2))]
+        sample = _without(sample, model, sorted({*range(len(model.terms))} - {*order}))
+    leading = [model.terms[at] for at in order[:count]]
     if (vectors := _vectors(sample, leading)) is None:
         return [], 0, 0
-    donors = [term.evolved.genome for term in model.terms if term.evolved]
-    genomes = [genome for genome in donors if genome is not None]
     found, evaluations, instructions = _core.tables.evolve(
         sample.columns,
         vectors,
@@ -39,10 +48,10 @@ def evolved_terms(
         tuning.FEWEST_ROWS,
         opcodes(columns.operators or tuning.OPERATORS),
         columns.scalings,
-        [genomes[at] for at in rng.permutation(len(genomes))[:64]],
+        [genome for at in donors[:_DONORS] if (genome := _genome(model.terms[at])) is not None],
         _core.tables.Breeding(
             populations,
-            tuning.CANDIDATES,
+            style.candidates,
             tuning.SURVIVORS,
             tuning.LONGEST_EVOLVED,
             tuning.OVERHEAD,
@@ -53,12 +62,22 @@ def evolved_terms(
     )
     terms = []
     for genome, code, low, high, novelty in found:
-        cost = tuning.EVOLVED_COST
-        if columns.has_many_classes:  # it is judged by the part of it that the model lacks
-            cost *= max(novelty**0.5, tuning.LEAST_NOVELTY)
+        cost = style.evolved_cost * max(novelty**0.5, style.least_novelty)
         if 1e-37 < high - low < 3e38:
             terms.append(Term(evolved=Evolved(code, low, high, genome), cost=cost, size=len(code)))
     return terms, evaluations, instructions
+
+
+def _genome(term: Term) -> Code | None:
+    return term.evolved.genome if term.evolved else None
+
+
+def _without(sample: Sample, model: WeightedSum, dropped: list[int]) -> Sample:
+    """Return the sample with about the gradient that it would have without some terms."""
+    values = basis_of([model.terms[at] for at in dropped]).evaluate(sample.columns, None)[0]
+    weights = model.weights[1:][dropped].T * (sample.curvature_unit / sample.unit) ** 0.5
+    change = (weights.astype(np.float32) @ values[1:]) * sample.curvature
+    return sample._replace(gradient=sample.gradient - change)
 
 
 def _vectors(sample: Sample, terms: Sequence[Term]) -> _core.tables.Columns | None:
@@ -69,7 +88,7 @@ def _vectors(sample: Sample, terms: Sequence[Term]) -> _core.tables.Columns | No
     values[1:] -= (values[1:] @ (curvature / (curvature.sum() + 1e-30)))[:, None]
     values = values * roots
     gram = (values @ values.T).astype(float)
-    gram.flat[len(gram) + 1 :: len(gram) + 1] += 1e-3 * gram.diagonal()[1:] + 1e-6
+    gram.flat[len(gram) + 1 :: len(gram) + 1] += 1e-5 * gram.diagonal()[1:] + 1e-6
     root, failed = lapack.dpotrf(gram, lower=True)
     if failed:
         return None

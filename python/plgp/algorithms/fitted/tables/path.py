@@ -32,6 +32,7 @@ class Level(NamedTuple):
     penalty: float  # the strength that a new term needs
     floor: float = 0.0  # the least that a product or an evolved term needs
     pruning: float = 1.0  # raises the price that a term pays for being in the model
+    style: str = "plain"  # a key of `tuning.STYLES`
 
 
 @dataclass
@@ -55,9 +56,6 @@ class Path:
         self, columns: TableColumns, rows: Rows, loss: Loss, limits: Limits, evolves: bool
     ) -> None:
         self.columns, self.rows, self.loss, self.limits = columns, rows, loss, limits
-        self.ridge = tuning.RIDGE + min(tuning.RIDGE_ROWS / rows.count, tuning.MOST_RIDGE)
-        if columns.has_many_classes:
-            self.ridge += tuning.CLASS_RIDGE
         self.evolves = evolves and bool(columns.scalings)
 
     def start(self, bias: Floats) -> None:
@@ -105,7 +103,7 @@ class Path:
     def advance(self, level: Level, rng: np.random.Generator) -> None:
         """Make a round at that level."""
         progress, terms = self.progress, self.progress.model.terms
-        sample = self._sample(rng)
+        sample, style = self._sample(rng), tuning.STYLES[level.style]
         plain, share = self._plain(sample, rng), _PROMISING / len(sample.gradient) ** 0.5
         least = share * level.penalty, share * level.floor
         count = tuning.FEWEST_CANDIDATES + int(tuning.CANDIDATE_SHARE * len(terms))
@@ -118,7 +116,7 @@ class Path:
         if populations:
             model, importances, workers = progress.model, progress.importances, self.rows.workers
             evolved, evaluations, instructions = evolved_terms(
-                self.columns, model, importances, sample, populations, rng, workers
+                self.columns, model, importances, sample, style, populations, rng, workers
             )
             candidates += _new(evolved, seen, len(evolved))
             progress.evaluations += evaluations
@@ -128,13 +126,12 @@ class Path:
         progress.work += 2.5e-3 + plain.strengths.size * len(sample.curvature) * 3e-10
         self.refit(level, candidates)
         if populations:
-            self._share_effort(candidates)
+            self._share_effort(candidates, style.populations)
 
-    def _share_effort(self, candidates: Sequence[Term]) -> None:
+    def _share_effort(self, candidates: Sequence[Term], fewest: float) -> None:
         """Evolve more while evolved terms join the model, and hardly at all while they do not."""
         kept = set(self.progress.model.terms)
         joined = sum(term in kept for term in candidates if term.evolved)
-        fewest = tuning.FIRST_POPULATIONS if self.columns.has_many_classes else 0.2
         wanted = min(1.5 * joined + fewest, tuning.MOST_POPULATIONS)
         self.progress.populations += (wanted - self.progress.populations) / 2
 
@@ -210,13 +207,22 @@ class Path:
                 variances + self.prior
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
+        style = tuning.STYLES[level.style]
         bases = np.where([term.is_simple for term in terms], level.penalty, max(level[:2]))
+        if style.plain_cost != 1:
+            bases *= [
+                1 if term.evolved or term.cost < tuning.HINGE_COST else style.plain_cost
+                for term in terms
+            ]
         levels = bases * costs
         effects = spreads * np.linalg.norm(weights[1:], axis=1)
-        lasso = tuning.LASSO_SHARE * levels * spreads / (1 + tuning.RELAXATION * effects / levels)
-        price = (costs**2 + level.pruning - 1) * ((1 - tuning.LASSO_SHARE) * bases) ** 2 / 2
-        sizes = term_sizes(terms, weights.shape[1])
-        return Penalty(lasso, ridges + self.ridge * variances, price, signs.copy(), sizes), spreads
+        lasso = style.lasso_share * levels * spreads / (1 + style.relaxation * effects / levels)
+        price = (costs**2 + level.pruning - 1) * ((1 - style.lasso_share) * bases) ** 2 / 2
+        ridge = style.ridge + min(style.ridge_rows / self.rows.count, tuning.MOST_RIDGE)
+        ridges = ridges + ridge * variances / (1 + (effects / bases / style.ridge_reach) ** 2)
+        return Penalty(
+            lasso, ridges, price, signs.copy(), term_sizes(terms, weights.shape[1])
+        ), spreads
 
     def _step(
         self,

@@ -23,8 +23,6 @@ from .trends import with_trends
 if TYPE_CHECKING:
     from .. import FittedPLGP
 
-_TOP = Level(math.inf)
-
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -42,10 +40,10 @@ class Stage:
 class History:
     """All that the search's next round depends on."""
 
+    level: Level
     stages: list[Stage] = field(default_factory=list)
     paths: list[Progress] = field(default_factory=list)
     grams: list[Floats] = field(default_factory=list)  # of the best stage, as in `Progress`
-    level: Level = _TOP
     effort: float = 1.0
     least_cost: float = math.inf  # since the paths last started
     best_size: float = 0.0
@@ -65,6 +63,7 @@ class TableSearch:
         monotonic = settings.directions(context.problem, measured)
         self.columns = TableColumns(context.problem, measured, monotonic, settings.operators)
         self.offered = [term for one in context.initial for term in terms_of(one, self.columns)]
+        self.style = "classes" if self.columns.has_many_classes else "plain"
         self.is_capped = bool(settings.max_terms or settings.max_size)
         most = min(tuning.MOST_TERMS, max(folds.count // tuning.ROWS_PER_TERM, 1))
         limits = Limits(min(settings.max_terms or most, most), settings.max_size or math.inf)
@@ -77,7 +76,7 @@ class TableSearch:
         self.paths = [path(Rows(fitted, context.workers)) for fitted, _ in pairs]
         self.held_out = [Rows(held, context.workers) for _, held in pairs]
         self.bias = loss._start(*folds.targets())
-        self.history = History(effort=settings.effort)
+        self.history = History(level=Level(math.inf, style=self.style), effort=settings.effort)
         self._start()
         self._record()
         self._leader: tuple[Stage, Solution] | None = None
@@ -101,7 +100,16 @@ class TableSearch:
     @property
     def is_over(self) -> bool:
         """Whether more rounds are unlikely to pay. Under a time limit, whether none can."""
-        return self.history.is_over and (self.is_exact or not self.has_time_limit)
+        has_more = self._may_be_smooth or (self.has_time_limit and not self.is_exact)
+        return self.history.is_over and not has_more
+
+    @property
+    def _may_be_smooth(self) -> bool:
+        """Whether a path that favours evolved terms is due next."""
+        best, constant = self.best, self.history.stages[0].validation.mean_loss
+        is_open = self.history.level.style == "plain" and self.paths[0].evolves
+        is_long = len(best.models[0].terms) >= min(tuning.SMOOTH_TERMS, self.paths[0].limits.terms)
+        return is_open and is_long and best.validation.mean_loss < tuning.SMOOTH_SHARE * constant
 
     @property
     def is_exact(self) -> bool:
@@ -132,8 +140,12 @@ class TableSearch:
 
     def _start_again(self) -> None:
         evaluations, instructions = self.counts().tolist()
+        old = self.history
+        style, effort = (
+            ("smooth", old.effort) if self._may_be_smooth else (self.style, 2 * old.effort)
+        )
         self.history = History(
-            self.history.stages, grams=self.history.grams, effort=2 * self.history.effort
+            Level(math.inf, style=style), old.stages, grams=old.grams, effort=effort
         )
         self._start()
         first = self.paths[0].progress
@@ -144,7 +156,8 @@ class TableSearch:
         first = self.paths[0]
         for path in self.paths if self.offered else ():
             path.refit(Level(first.noise()), self.offered)
-        self.history.level = Level(first.strongest(rng) if len(self.columns.searched) else 0.0)
+        penalty = first.strongest(rng) if len(self.columns.searched) else 0.0
+        self.history.level = self.history.level._replace(penalty=penalty)
 
     def _grow(self, rng: np.random.Generator) -> None:
         history, noise = self.history, self.paths[0].noise()
@@ -173,20 +186,22 @@ class TableSearch:
         heights = tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE
         decay = np.interp(level.penalty / noise, heights, (tuning.SLOW_DECAY, tuning.FAST_DECAY))
         decay = float(decay ** (history.effort**-0.5))
-        chance, terms = tuning.CHANCE_PRODUCTS * noise, self.paths[0].progress.model.terms
+        terms, outputs = self.paths[0].progress.model.terms, len(self.bias)
+        chance = noise * (1 + (tuning.CHANCE_PRODUCTS - 1) / outputs**0.5)  # several vary less
         products = sum(not term.is_simple for term in terms)
-        if products >= tuning.MANY_PRODUCTS or self.columns.has_many_classes:
+        if products >= tuning.MANY_PRODUCTS:
             history.is_wary = False
         if history.is_wary:
-            return Level(max(level.penalty * decay, lowest), chance)
+            return level._replace(penalty=max(level.penalty * decay, lowest), floor=chance)
         floor = max(max(level[:2]) * decay, lowest)
-        return Level(min(level.penalty, floor), floor)
+        return level._replace(penalty=min(level.penalty, floor), floor=floor)
 
     def _begin_products(self) -> None:
         """Go back to the best models, and let in products that chance alone could have made."""
         self.history.is_wary = False
-        self._go_back(self.best.level)
-        self.history.is_over = not self.best.size
+        self.history.is_over, self.history.since_best = not self.best.size, 0
+        if self.best.cost == self.history.least_cost:  # and not an earlier path's
+            self._go_back(self.best.level)
 
     def _go_back(self, level: Level) -> None:
         self.history.level, self.history.since_best = level, 0
@@ -210,7 +225,8 @@ class TableSearch:
     def _begin_pruning(self) -> None:
         """Go back to the best models. Cut down, they beat those that grew only to that size."""
         best = self.best
-        self.history.is_over = len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
+        is_own = best.level.style == self.history.level.style and best.level.pruning == 1
+        self.history.is_over = not is_own or len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
         if not self.history.is_over:
             self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
 
@@ -320,7 +336,7 @@ class TableSearch:
         pool = {term.key: term for other in others for term in other.terms}
         for term in model.terms:
             pool.pop(term.key, None)
-        level = Level(*(tuning.FINAL_PENALTY * one for one in stage.level[:2]), stage.level.pruning)
+        level = Level(*(tuning.FINAL_PENALTY * one for one in stage.level[:2]), *stage.level[2:])
         if pool:
             whole.refit(level, list(pool.values()))
         whole.settle(level) if self._is_spent else whole.advance(level, rng)
