@@ -17,6 +17,10 @@ WARY_PATIENCE = 3
 SMALL_SIZE = 30
 #: A model pays this times the root of its size, as a share of the loss that it leaves or removes.
 SIZE_PRICE = 0.0012
+#: It pays only this share of that where the user has capped its size.
+CAPPED_PRICE = 0.1
+#: A round counts as progress if it lowers the cost by this share of the same.
+LEAST_GAIN = 0.001
 #: A model must beat the constant by this many times the loss of one validation row.
 SIGNIFICANCE = 2.0
 #: Once nearly every row is classified right, more confidence is not worth more terms.
@@ -46,7 +50,7 @@ PRIOR_ROWS = 1.0
 ROBUSTNESS = 0.5
 #: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.
 LINE_COST, HINGE_COST, RAMP_COST, STEP_COST, LEVEL_COST = 0.35, 0.9, 1.0, 1.05, 1.0
-TABLE_COST, CLASS_LINE_COST = 0.35, 0.25
+TABLE_COST, CLASS_LINE_COST = 0.35, 0.13
 #: What each further piece multiplies the penalty by.
 PIECE_COST = 1.15
 #: What a product pays before that, however cheap its pieces are.
@@ -136,7 +140,14 @@ class Style(NamedTuple):
 STYLES = {
     "plain": Style(),
     # Many classes are told apart best by many small weights on oblique terms.
-    "classes": Style(ridge=0.03, ridge_reach=100, least_novelty=0.3, populations=2),
+    "classes": Style(
+        relaxation=0,
+        ridge=0.07,
+        ridge_reach=100,
+        evolved_cost=1.15,
+        least_novelty=0.3,
+        populations=2,
+    ),
     # A second path for a table with little noise, where one curve can replace dozens of ramps.
     "smooth": Style(
         lasso_share=0.2,

@@ -45,6 +45,7 @@ class History:
     paths: list[Progress] = field(default_factory=list)
     grams: list[Floats] = field(default_factory=list)  # of the best stage, as in `Progress`
     effort: float = 1.0
+    first: int = 0  # the first stage since the paths last started
     least_cost: float = math.inf  # since the paths last started
     best_size: float = 0.0
     since_best: int = 0
@@ -145,7 +146,11 @@ class TableSearch:
             ("smooth", old.effort) if self._may_be_smooth else (self.style, 2 * old.effort)
         )
         self.history = History(
-            Level(math.inf, style=style), old.stages, grams=old.grams, effort=effort
+            Level(math.inf, style=style),
+            old.stages,
+            first=len(old.stages),
+            grams=old.grams,
+            effort=effort,
         )
         self._start()
         first = self.paths[0].progress
@@ -170,7 +175,8 @@ class TableSearch:
             path.advance(history.level, rng)
         stage = self._record()
         is_early = not stage.size and history.level.penalty > tuning.LOWEST_PENALTY * noise
-        if stage.cost < history.least_cost or is_early:
+        gain = tuning.LEAST_GAIN * self._stake(stage.validation.mean_loss)
+        if stage.cost < history.least_cost - gain or is_early:
             history.least_cost, history.best_size = min(stage.cost, history.least_cost), stage.size
             history.since_best = 0
         else:
@@ -200,7 +206,7 @@ class TableSearch:
         """Go back to the best models, and let in products that chance alone could have made."""
         self.history.is_wary = False
         self.history.is_over, self.history.since_best = not self.best.size, 0
-        if self.best.cost == self.history.least_cost:  # and not an earlier path's
+        if self.history.stages.index(self.best) >= self.history.first:
             self._go_back(self.best.level)
 
     def _go_back(self, level: Level) -> None:
@@ -225,7 +231,7 @@ class TableSearch:
     def _begin_pruning(self) -> None:
         """Go back to the best models. Cut down, they beat those that grew only to that size."""
         best = self.best
-        is_own = best.level.style == self.history.level.style and best.level.pruning == 1
+        is_own = self.history.stages.index(best) >= self.history.first
         self.history.is_over = not is_own or len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
         if not self.history.is_over:
             self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
@@ -259,13 +265,18 @@ class TableSearch:
         if not (self.history.stages and math.isfinite(loss)):
             return loss if math.isfinite(loss) else math.inf
         constant = self.history.stages[0].validation.mean_loss
+        price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1) * math.sqrt(size)
+        price /= self.bias.size**0.25  # a term with many weights is no harder to read
+        chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
+        return loss + price * self._stake(loss) + chance * bool(size)
+
+    def _stake(self, loss: float) -> float:
+        """Return the loss that a model leaves, or that it removes if that is less."""
+        constant = self.history.stages[0].validation.mean_loss
         negligible = tuning.NEGLIGIBLE_SHARE * abs(constant)
         if self.folds.classifies:
             negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
-        stake = min(abs(loss) + negligible, abs(constant - loss))
-        price = tuning.SIZE_PRICE * (0.1 if self.is_capped else 1) * math.sqrt(size)
-        chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
-        return loss + price * stake + chance * bool(size)
+        return min(abs(loss) + negligible, abs(constant - loss))
 
     def _writer(self) -> ProgramWriter:
         classes = self.folds.problem.outputs * self.folds.classifies
