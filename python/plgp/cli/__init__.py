@@ -67,7 +67,7 @@ def main() -> None:
     """Evolve small, readable programs from data.
 
     \b
-      plgp fit digits
+      plgp fit houses
       plgp fit houses.csv --target price -o model.json
       plgp predict model.json new.csv > prices.csv
       plgp export model.json --to c > model.c

@@ -170,10 +170,10 @@ def fit(
     units: dict[str, str],
     **options: Any,
 ) -> None:
-    """Learn a program from a table, and print it with its test score.
+    """Learn a model from a table, and print it with its test scores.
 
-    DATA is a text, Excel or Parquet file, - for standard input, or `digits` for scikit-learn's
-    handwritten digits. Ctrl-C stops the search and keeps the best model so far.
+    DATA is a text, Excel or Parquet file, - for standard input, or `houses` or `digits` for
+    a sample table. Ctrl-C stops the search and keeps the best model so far.
     """
     if "-" in (output, report):
         raise click.UsageError("--output and --report need a file's name")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from . import samples
 from .console import say
 
 if TYPE_CHECKING:
@@ -94,9 +93,10 @@ class TableSource:
         from .summary import summary
 
         arguments: Any = dict(self.columns, **aside, options=FileOptions(**self.options))
-        if self.data == "digits" and not os.path.isfile(self.data):
-            with _digits_file() as path:
-                table = read_table(path, **arguments | {"target": arguments["target"] or "digit"})
+        if self.data in samples.TARGETS and not os.path.isfile(self.data):
+            arguments["target"] = arguments["target"] or samples.TARGETS[self.data]
+            with samples.sample_file(self.data) as path:
+                table = read_table(path, **arguments)
         else:
             table = read_table(self.data, **arguments)
         for note in table.notes:
@@ -104,17 +104,6 @@ class TableSource:
         for line in summary(table):
             say(line)
         return table
-
-
-@contextmanager
-def _digits_file() -> Iterator[str]:
-    """Provide scikit-learn's handwritten digits as a CSV file, whose target is "digit"."""
-    from sklearn.datasets import load_digits
-
-    table = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
-    with tempfile.TemporaryDirectory() as folder:
-        table.astype(int).to_csv(path := os.path.join(folder, "digits.csv"), index=False)
-        yield path
 
 
 def table_options(command: Command) -> Command:

@@ -117,6 +117,8 @@ class Reader:
             if match := re.fullmatch(r"goes on (.+?)(?: at (.+))?", clause):
                 for side in match[1].split(" and "):
                     trends[side] = rate(match[2]) if match[2] else slopes[-(side == "above")]
+            elif re.fullmatch(r"\S+ per \S+", clause):
+                trends = dict.fromkeys(trends, rate(clause))
             elif match := re.fullmatch(r"(.+) up to (\S+)", clause):
                 slopes.append(rate(match[1]))
                 value = points[-1][3] + slopes[-1] * (number(match[2]) - points[-1][0])

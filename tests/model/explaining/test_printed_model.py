@@ -95,8 +95,9 @@ def test_a_trend_is_given_in_dates_and_reads_on_past_the_data():
     days = pd.DataFrame({"day": pd.date_range("2020-01-01", "2022-12-31", freq="D")})
     y = np.arange(len(days)) / 36.525 + np.random.default_rng(0).normal(size=len(days))
     model = plgp.PLGPRegressor(loss="absolute", max_terms=1, generations=8).fit(days, y)
-    clause = r"day: -1\S+ at 2020-01-01; \+(\S+) per year up to 2022-12-31; goes on"
-    assert float(re.search(clause, str(model))[1]) == pytest.approx(10, abs=0.3)
+    clause = r"day: 0 at 2021-0[67]-\d\d; \+(\S+) per year\n"
+    yearly = np.ptp(model.predict(days)) / 1095 * 365.25
+    assert float(re.search(clause, str(model))[1]) == pytest.approx(yearly, abs=0.05)
     later = days + pd.Timedelta(days=1000)
     worked_out = Reader(later, days).scorecards(model.describe(6))[:, 0]
     np.testing.assert_allclose(worked_out, model.predict(later), atol=1e-3)

@@ -12,7 +12,7 @@ from ...preparation.inputs import TREND_REACH
 from ...preparation.targets import Classes, Quantities
 from .. import laws
 from ..model import quoted
-from .axes import date_text
+from .axes import Axis, date_text
 from .evidence import Scores
 from .explanation import Explanation
 from .link import DIGITS, extra_digits, figure, percentage
@@ -88,26 +88,25 @@ class Outline:
         return equations
 
     def times(self) -> list[str]:
-        """Return what a formula's dates and durations stand for, and its mean trend in each date."""
-        model, notes = self.model, []
-        for number, feature in enumerate(model.features.values()):
-            column, axis = model.inputs.columns[feature.column], self.terms.axes.axis(number)
-            if column.kind == "duration" and isinstance(feature, Number):
-                notes.append(f"{quoted(column.name)} is in seconds.")
-            if axis.is_time and np.ptp(axis.typical):
-                rows = np.full((2, len(model.inputs.columns)), np.nan)
-                rows[:, feature.column] = ends = axis.typical.min(), axis.typical.max()
-                with warnings.catch_warnings(action="ignore"):  # of rows that the user never gave
-                    rise = np.diff(model.run(rows)[:, 0])[0]
-                stride, unit = axis.stride(np.ptp(ends), False)
-                notes.append(
-                    f"{axis.name} is in seconds since 1970. From {' to '.join(map(date_text, ends))}, "
-                    f"{self.link.subject(0)} moves by {figure(rise * stride / np.ptp(ends), sign='+')} "
-                    f"per {unit} on average"
-                    + ", with other columns at their medians" * (len(model.features) > 1)
-                    + "."
-                )
+        """Return what a formula's dates and durations stand for."""
+        notes = []
+        for axis in map(self.terms.axes.axis, range(len(self.model.features))):
+            if axis.column.kind == "duration" and axis.feature:
+                notes.append(f"{quoted(axis.column.name)} is in seconds.")
+            elif axis.is_time and np.ptp(axis.typical):
+                notes.append(f"{axis.name} is in seconds since 1970. {self._mean_trend(axis)}.")
         return notes
+
+    def _mean_trend(self, axis: Axis) -> str:
+        rows = np.full((2, len(self.model.inputs.columns)), np.nan)
+        rows[:, axis.position] = ends = np.sort(axis.typical)[[0, -1]]
+        with warnings.catch_warnings(action="ignore"):  # of rows that the user never gave
+            rise = np.diff(self.model.run(rows)[:, 0])[0]
+        stride, unit = axis.stride(np.ptp(ends), False)
+        period, rate = " to ".join(map(date_text, ends)), rise * stride / np.ptp(ends)
+        others = ", with other columns at their medians" * (len(self.model.features) > 1)
+        moves = f"moves by {figure(rate, sign='+')} per {unit} on average"
+        return f"From {period}, {self.link.subject(0)} {moves}{others}"
 
     def opening(self, output: int) -> str:
         """Return the sentence that a scorecard starts with."""
@@ -159,7 +158,7 @@ class Outline:
             notes.append(
                 f"A line that does not apply has no effect. Between two values that it gives 'at', "
                 f"an effect runs straight{scale}, or along the parabola or cubic 'through' those "
-                "between. It jumps at an arrow, and holds past its ends unless it 'goes on'."
+                "between. It jumps at an arrow, and holds past its ends unless it 'goes on' or has none."
             )
         if model.clips:
             notes.append(

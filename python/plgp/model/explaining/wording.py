@@ -119,15 +119,13 @@ class Wording:
             return Line(subject, self._steps(axis, points))
         is_simple = all(p.is_knot and p.before == p.at == p.after for p in points)
         is_simple &= len(slopes) <= _MOST_SLOPES
-        widths = np.diff([point.place for point in points])[slopes != 0] if is_simple else []
-        width = min([axis.high - axis.low, *widths])
-        if self.link.multiplies and is_simple and slopes.any():
-            width = min(width, _LARGEST_RATE / np.abs(slopes).max())
-        stride, unit = axis.stride(width, self.link.multiplies)
-
-        def rate(slope: float) -> str:
-            return f"{self.effect(slope * stride)} per {unit}" if slope else "level"
-
+        rate = partial(self._rate, axis)
+        if is_simple and len({rate(slope) for slope in (*slopes, *curve.trends)}) == 1:
+            at = points[0].at + curve.trends[0] * (axis.centre - points[0].place)
+            at *= abs(at) > ROUNDING * max(abs(point.at) for point in points)
+            return Line(
+                subject, [f"{self.effect(at)} at {axis.text(axis.centre)}", rate(curve.trends[0])]
+            )
         # Where it does not jump, a place needs only as many digits as the effects have.
         gaps = np.diff([axis.low - 1e38, *(point.place for point in points), axis.high + 1e38])
         slacks = np.minimum(gaps[:-1], gaps[1:]).clip(0, axis.high - axis.low) / 10 ** (
@@ -149,6 +147,13 @@ class Wording:
         clauses += [f"goes on {' and '.join(sides)}{how}" for how, sides in trends.items() if sides]
         return Line(subject, clauses, [] if is_simple else curve.by_weight(axis))
 
+    def _rate(self, axis: Axis, slope: float) -> str:
+        if not slope:
+            return "level"
+        farthest = _LARGEST_RATE / abs(slope) if self.link.multiplies else math.inf
+        stride, unit = axis.stride(min(axis.high - axis.low, farthest), self.link.multiplies)
+        return f"{self.effect(slope * stride)} per {unit}"
+
     def _point(self, point: Point, place: str) -> str:
         text = "through " * (not point.is_knot) + f"{self.effect(point.at)} at {place}"
         text = f"{self.effect(point.before)} → {text}" if point.before != point.at else text
@@ -157,7 +162,9 @@ class Wording:
     def _steps(self, axis: Axis, points: list[Point]) -> list[str]:
         clauses = []
         for place, before, at, after, _ in points:
-            clauses += [f"{self.effect(at)} from {axis.text(place)}"] * (at != before)
+            clauses += [
+                f"{self.effect(at)} {'from' if at == after else 'at'} {axis.text(place)}"
+            ] * (at != before)
             clauses += [f"{self.effect(after)} over {axis.text(place)}"] * (after != at)
         place, before, at, *_ = points[0]
         if not clauses:
