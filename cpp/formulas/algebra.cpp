@@ -49,7 +49,7 @@ bool is_only(const Term& term, Kind kind) {
 
 class Normaliser {
  public:
-  explicit Normaliser(const Grammar& grammar) : grammar_(grammar) {}
+  explicit Normaliser(const Grammar& grammar, bool opens_roots = false) : grammar_(grammar), opens_roots_(opens_roots) {}
 
   void normalise(Sum& sum) {
     std::erase_if(sum, [](const Term& term) { return term.coefficient.is(0); });
@@ -160,7 +160,7 @@ class Normaliser {
       if (is_never_negative(factor, grammar_) || !factor.power.is_whole()) return false;
       return term.factors.size() > 1 || std::fmod(factor.power.value, 2) == 0;
     });
-    return term.coefficient.value > 0 && doubtful == 0;
+    return term.coefficient.value > 0 && (doubtful == 0 || opens_roots_);
   }
 
   static void fix_scale(Factor& factor, Term& host) {
@@ -205,6 +205,7 @@ class Normaliser {
   }
 
   const Grammar& grammar_;
+  bool opens_roots_;
 };
 
 Number power_in(const Term& term, uint64_t base) {
@@ -269,6 +270,12 @@ bool take_out_any(Sum& formula, const Grammar& grammar) {
 
 void normalise(Sum& formula, const Grammar& grammar) {
   for (Sum* part : searched_parts(formula, grammar)) Normaliser(grammar).normalise(*part);
+}
+
+bool open_roots(Sum& formula, const Grammar& grammar) {
+  const uint64_t before = hash(formula, Detail::shape);
+  for (Sum* part : searched_parts(formula, grammar)) Normaliser(grammar, true).normalise(*part);
+  return hash(formula, Detail::shape) != before;
 }
 
 void factorise(Sum& formula, const Grammar& grammar) {

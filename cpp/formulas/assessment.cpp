@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <numbers>
 
 #include "formulas/algebra.hpp"
 #include "formulas/description.hpp"
@@ -17,12 +16,6 @@ constexpr double kRivalNats = 4;       // a formula this far behind is still wor
 constexpr double kExactError = 2e-11;  // relative, in the root mean square
 constexpr int kSteps = 60, kPatience = 6;
 
-template <class Visit>
-void for_each_factor(Sum& sum, const Visit& visit) {
-  for (Term& term : sum) {
-    for (Factor& factor : term.factors) visit(factor), for_each_factor(factor.sum, visit);
-  }
-}
 
 std::pair<double, double> range_of(const double* values, size_t count) {
   double low = kInfinity, high = -kInfinity;
@@ -85,6 +78,7 @@ class Assessor {
     // An exact formula on enough rows is the law, whatever it does elsewhere.
     const bool is_law = result.is_fine && 4 * constants + 8 <= target_.size();
     const bool is_given = grammar.has_template && grammar.arguments.empty();
+    if (is_given) result.nats += alias_nats(formula, fitter);
     if (!is_law && !is_given) result.nats += cycle_nats(formula, fitter) + wildness_nats(formula);
     if (!result.is_exact && !is_given) result.nats += precision_nats(formula, fitter, constants);
     result.formula = std::move(formula);
@@ -118,8 +112,9 @@ class Assessor {
       formula = std::move(formula) * Number{-1};
       wrong = target_.size() - wrong;
     }
-    return criterion_.of_loss(loss + kWrongSign * static_cast<double>(wrong), fitter) +
-           evidence_.noises[noise].offset;
+    const auto misses = static_cast<double>(wrong);
+    const double which_rows = wrong ? misses * (1 + std::log(criterion_.rows / misses)) : 0;
+    return criterion_.of_loss(loss + kWrongSign * misses, fitter) + which_rows + evidence_.noises[noise].offset;
   }
 
   bool is_exact(const double* fitted) const {
@@ -199,13 +194,9 @@ class Assessor {
   // could fit anything.
   double cycle_nats(Sum& formula, const Fitter& fitter) const {
     double nats = 0;
-    for_each_factor(formula, [&](const Factor& wave) {
-      if (wave.kind != Kind::sin && wave.kind != Kind::cos) return;
-      const auto [low, high] = range_of(fitter.values(wave.sum.back().subtotal), target_.size());
-      const double half_cycles = (high - low) / std::numbers::pi;
-      nats +=
-          half_cycles < criterion_.rows - 1 ? std::log(std::max(half_cycles / 2, 1.0)) : kInfinity;
-    });
+    for (double cycles : fitter.cycles(formula)) {
+      nats += 2 * cycles < criterion_.rows - 1 ? std::log(std::max(cycles, 1.0)) : kInfinity;
+    }
     return nats;
   }
 

@@ -40,7 +40,7 @@ constexpr double kPowerChance = 0.3, kTwoChance = 0.25, kSmallGivensChance = 0.4
 constexpr size_t kPartners = 24,
                  kBestPartners = 8;  // the first and the best, tried with every other
 constexpr size_t kWindow = 3, kModels = 3, kLargestSize = 12;
-constexpr double kSizePrice = 0.35;  // on the logarithm of the loss
+constexpr double kSizeHandicap = 1.42;  // what each node multiplies the loss by, in a ranking
 constexpr double kNodeWork = 50, kEntryWork = 170, kPairWork = 3.5;
 
 struct Node {
@@ -115,6 +115,10 @@ class Enumeration {
       }
       for (uint32_t a = starts[size - 1]; a < starts[size]; ++a) {
         if (value(a)[0] == value(a)[1] && nodes_[a].step == Step::atom) continue;
+        if (const Node node = nodes_[a]; node.step >= Step::root && nodes_[node.a].size > 1) {
+          // A part that is used twice is paid for once.
+          for (Step step : {Step::multiply, Step::divide}) add({step, Kind::group, a, node.a, size});
+        }
         for (const Unary& unary : unaries) add({unary.step, unary.kind, a, 0, size});
       }
     }
@@ -138,7 +142,8 @@ class Enumeration {
       return false;
     const size_t known = basis_.size() / rows_;
     Fingerprints distinct(most_);
-    Column products(known);
+    Column products(known), handicaps{1};
+    while (handicaps.size() <= kLargestSize) handicaps.push_back(handicaps.back() * kSizeHandicap);
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
       double* rest = &rests_[entries_.size() * rows_];
       const double before = column_of(value(node), rest);
@@ -150,7 +155,7 @@ class Enumeration {
       const double scale = std::copysign(1 / std::sqrt(after + 1e-30 * before), rest[0]);
       for (size_t i = 0; i < rows_; ++i) rest[i] *= scale;
       const double slope = along * scale;
-      if (distinct.insert(slope * (1 + 1e-3), rest[1])) entries_.push_back({node, slope});
+      if (distinct.insert(slope, rest[1])) entries_.push_back({node, slope, handicaps[nodes_[node].size]});
     }
     fitter_.work +=
         static_cast<double>(nodes_.size()) * (kEntryWork + 5 * static_cast<double>(known));
@@ -193,6 +198,7 @@ class Enumeration {
   struct Entry {
     uint32_t node;
     double slope;  // its part along the target, for a rest of length 1
+    double handicap;
   };
   struct Leader {
     double score;
@@ -331,9 +337,8 @@ class Enumeration {
   }
 
   void offer(std::vector<Leader>& leaders, size_t i, size_t j, double loss) {
-    if (leaders.size() == kModels && loss >= leaders.back().score) return;
-    const double size = nodes_[entries_[i].node].size + (i != j) * nodes_[entries_[j].node].size;
-    const double score = std::max(loss, 1e-20) * std::exp(kSizePrice * size);
+    const double score = std::max(loss, 1e-20) * entries_[i].handicap * (i == j ? 1 : entries_[j].handicap);
+    if (leaders.size() == kModels && score >= leaders.back().score) return;
     const auto is_same = [&](const Leader& other) {
       return std::abs(other.score - score) <= 1e-9 * score;
     };
@@ -346,7 +351,7 @@ class Enumeration {
     const double a = entries_[i].slope, b = entries_[j].slope,
                  sine2 = std::max(1 - cosine * cosine, 1e-15);
     const double gap = b - a * cosine, whole = sine2 * (1 + a * a) + gap * gap;
-    if (pairs_.size() == kModels && sine2 >= pairs_.back().score * whole) return;
+    if (pairs_.size() == kModels && sine2 * entries_[i].handicap * entries_[j].handicap >= pairs_.back().score * whole) return;
     if (i != j && gap * gap > 1e-10 * (1 + b * b)) offer(pairs_, i, j, sine2 / whole);
   }
 

@@ -108,6 +108,13 @@ FeatureSet features_of(const Term& term);
 FeatureSet features_of(const Sum& sum);
 bool is_never_negative(const Factor& base, const Grammar& grammar);
 
+template <class Visit>
+void for_each_factor(Sum& sum, const Visit& visit) {
+  for (Term& term : sum) {
+    for (Factor& factor : term.factors) visit(factor), for_each_factor(factor.sum, visit);
+  }
+}
+
 // A term that the search may change.
 struct Site {
   Sum* sum;

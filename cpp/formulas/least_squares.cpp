@@ -1,6 +1,7 @@
 #include "formulas/least_squares.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "kernel/level.hpp"
 
@@ -339,6 +340,16 @@ double Fitter::typical_size(const Term& term) {
     if (sizes[i] != 0) total += scratch_[i], ++counted;
   }
   return std::exp(total / counted);
+}
+
+std::vector<double> Fitter::cycles(Sum& formula) const {
+  std::vector<double> counts;
+  for_each_factor(formula, [&](const Factor& wave) {
+    if (wave.kind != Kind::sin && wave.kind != Kind::cos) return;
+    const auto [low, high] = std::ranges::minmax(std::span(values(wave.sum.back().subtotal), count_));
+    counts.push_back((high - low) / (2 * std::numbers::pi));
+  });
+  return counts;
 }
 
 double Fitter::loss_of(Sum& formula) {

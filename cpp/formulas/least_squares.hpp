@@ -65,6 +65,8 @@ class Fitter {
   const double* evaluate(Sum& sum);
   // The geometric mean of a term's size.
   double typical_size(const Term& term);
+  // How many cycles each sine or cosine of the latest formula makes over the rows.
+  std::vector<double> cycles(Sum& formula) const;
   // The parameters after a step in the coordinates of the normal equations.
   void move(const double* step, double* moved) const;
   void assign(const double* values) const;

@@ -142,7 +142,7 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   }
 
   const double draw = random_.uniform();
-  if (draw < 0.2) {
+  if (draw < 0.24) {
     draw < 0.09 ? wrap() : draw < 0.15 ? merge_factors() : perturb();
     return std::move(children_);
   }
@@ -170,8 +170,8 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   return std::move(children_);
 }
 
-std::vector<Sum> Mutator::regrown(const Sum& parent, const Sum& donor, size_t expressions) {
-  return regrow(parent, donor, features_, expressions, grammar_, sprouter_, fitter_, spare_,
+std::vector<Sum> Mutator::regrown(const Sum& parent, const Sum& donor, size_t expressions, const Grammar& grammar) {
+  return regrow(parent, donor, features_, expressions, grammar, sprouter_, fitter_, spare_,
                 random_);
 }
 
@@ -355,7 +355,12 @@ void Mutator::multiply_by_correction(const Stock& stock) {
       const Term inner = times(power == 1 ? amount : safe_amount(amount / power, *entry), small);
       emit_host(times(host, call(Kind::group, {constant({}), inner}, {power})), true);
     }
-    if (random_.chance(0.7)) bend(small, amount, *entry);
+    if (random_.chance(0.25)) {  // Padé's approximant
+      const double below = safe_amount(any_sign(random_) * log_uniform(0.5, 8, random_) / entry->scale, *entry);
+      const auto one_plus = [&](double slope, double power) { return call(Kind::group, {constant({}), times(slope, small)}, {power}); };
+      emit_host(times(times(host, one_plus(below + amount, 1)), one_plus(below, -1)), true);
+    }
+    if (random_.chance(0.6)) bend(small, amount, *entry);
     if (reach > 0.7 && random_.chance(0.5)) emit_host(host * small, true);
   }
 }
@@ -541,7 +546,11 @@ void Mutator::perturb() {
     return emit_host(times(change, std::move(host)), false);
   }
   Factor& factor = any_of(host.factors, random_);
-  if (random_.chance(0.5)) {
+  if (!factor.sum.empty() && random_.chance(0.5)) {  // what is left of it if its argument is small
+    if (factor.kind == Kind::exp) factor.sum.push_back(constant({}));
+    else if (factor.sum.size() > 1) take(factor.sum, random_.below(factor.sum.size()));
+    factor.kind = Kind::group;
+  } else if (random_.chance(0.5)) {
     factor.power = {random_.chance(0.5) ? any_of(kRoundPowers, random_)
                                         : std::rint(factor.power.value) + any_sign(random_)};
   } else if (const Term other = sprouter_.monomial(1); !(features_of(other) & ~site_.features)) {

@@ -10,7 +10,7 @@ namespace plgp::formulas {
 namespace {
 
 constexpr size_t kRows = 32;
-constexpr double kOuterRate = 0.6, kProductRate = 0.55;
+constexpr double kOuterRate = 0.35, kProductRate = 0.55;
 
 // The product of a term's features, with powers as near to small whole numbers as their ratios
 // allow.
@@ -127,7 +127,7 @@ std::vector<Sum> regrow(const Sum& parent, const Sum& donor, FeatureSet features
   Sum formula = parent;
   std::vector<Site> sites = sites_of(formula, grammar);
   if (sites.empty() || fitter.count() < kRows) return {};
-  const size_t chosen = random.chance(kOuterRate) ? 0 : random.below(sites.size());
+  const size_t chosen = random.chance(kOuterRate) ? 0 : std::min(random.below(sites.size()), random.below(2 * sites.size()));
   Sum& sum = *sites[chosen].sum;
   const FeatureSet allowed = features & sites[chosen].features;
 

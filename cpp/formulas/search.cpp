@@ -75,8 +75,8 @@ class Run {
         Candidate& parent = select();
         if (const double before = work(); regrowth_work < plan_.regrowth_share * before) {
           const auto expressions = static_cast<size_t>(static_cast<double>(plan_.expressions) *
-                                                       log_uniform(0.15, 1, random_));
-          for (Sum& child : mutator->regrown(parent.formula, donor, expressions + 16))
+                                                       log_uniform(0.06, 1, random_));
+          for (Sum& child : mutator->regrown(parent.formula, donor, expressions + 16, random_.chance(0.7) ? whole_grammar_ : grammar_))
             breed(std::move(child));
           regrowth_work += work() - before + kChildWork;
           continue;
@@ -165,9 +165,10 @@ class Run {
   void breed(Sum child) {
     fitter_.work += kChildWork;
     normalise(child, grammar_);
-    if (!has_only_allowed_kinds(child) || ++tries_[hash(child, Detail::shape)] > 4) return;
+    if (++tries_[hash(child, Detail::shape)] > 4) return;
     const double loss = fitter_.fit(child, criterion_.effort(kFirstSteps));
-    if (loss < kInfinity) develop(std::move(child), loss > fitter_.floor() && random_.chance(0.75));
+    if (loss == kInfinity || (loss > fitter_.fine_loss() && !has_only_allowed_kinds(child))) return;
+    develop(std::move(child), loss > fitter_.floor() && random_.chance(0.75));
   }
 
   // The loss that a formula must reach to be worth simplifying.
@@ -213,10 +214,14 @@ class Run {
     if (loss == kInfinity) return;
     loss = std::max(loss, fitter_.floor());
     if (loss > goal_for(describe(formula, grammar_).length - 2 * kNicheWidth)) return;
+    if (Sum opened = formula; open_roots(opened, grammar_)) {
+      if (fitter_.fit(opened, {0, 0}) <= 1.001 * loss) formula = std::move(opened);
+    }
     factorise(formula, grammar_);
     normalise(formula, grammar_);
     fitter_.work += 3 * kChildWork;
-    const double length = describe(formula, grammar_).length;
+    double length = describe(formula, grammar_).length;
+    if (grammar_.has_template) length += alias_nats(formula, fitter_);
     if (!(length < longest_)) return;
     const uint64_t shape = hash(formula, Detail::shape);
     // An equal loss means the same function, written another way.
@@ -260,6 +265,14 @@ class Run {
 };
 
 }  // namespace
+
+double alias_nats(Sum& formula, Fitter& fitter) {
+  constexpr double kPrice = 0.1;
+  if (fitter.loss_of(formula) == kInfinity) return kInfinity;
+  double nats = 0;
+  for (double cycles : fitter.cycles(formula)) nats += kPrice * std::log1p(cycles);
+  return nats;
+}
 
 std::vector<Sum> evolve(const Plan& plan, const Grammar& grammar, std::span<const Term> groups,
                         Random& random, const std::function<bool()>& is_cancelled, Tally& tally) {

@@ -44,6 +44,9 @@ struct Tally {
   }
 };
 
+// A small price for each wave's frequency, so that of aliases that fit alike the slowest wins.
+double alias_nats(Sum& formula, Fitter& fitter);
+
 // Returns formulas for the target that are worth assessing on all rows. It ends early once
 // `is_cancelled`, which may also throw.
 std::vector<Sum> evolve(const Plan& plan, const Grammar& grammar, std::span<const Term> groups,

@@ -76,11 +76,31 @@ Term Sprouter::monomial(size_t most_features) {
   return term;
 }
 
+// With powers of 1 and -1 only, as most arguments of functions have.
+Term Sprouter::plain_monomial(size_t most_features) {
+  if (!groups_.empty() && random_.chance(0.6)) return any_of(groups_, random_);
+  Term term = monomial(most_features);
+  for (Factor& factor : term.factors) factor.power = {std::copysign(1.0, factor.power.value)};
+  return term;
+}
+
+// The plainest terms of two features are too likely to be left to chance.
+void Sprouter::add_pairs(Stock& stock, size_t first, size_t second) {
+  const Term a = term_of(feature(first)), b = term_of(feature(second));
+  const Sum difference{a, b * constant({-1})};
+  const Sum arguments[] = {{a * b}, {a * term_of(feature(second, -1))}, {b * term_of(feature(first, -1))}, difference, {a, b}};
+  for (const Sum& argument : arguments) {
+    add(stock, argument.size() == 1 ? argument[0] : term_of(call(Kind::group, argument)));
+    for (Kind kind : {Kind::sin, Kind::cos}) add(stock, term_of(call(kind, argument)));
+  }
+  add(stock, term_of(call(Kind::group, difference, {2})));
+}
+
 Sum Sprouter::binomial() {
   Term first = term_of(feature(any_of(features_, random_))),
        second = term_of(feature(any_of(features_, random_)));
-  if (random_.chance(0.25))
-    first.factors[0].power = second.factors[0].power = {2};
+  if (grammar_.has(Kind::log) && random_.chance(0.12)) first = term_of(call(Kind::log, {first}));
+  else if (random_.chance(0.25)) first.factors[0].power = second.factors[0].power = {2};
   else if (random_.chance(0.3))
     second = monomial(3);
   if (hash(first, Detail::shape) == hash(second, Detail::shape)) second = {};
@@ -182,6 +202,10 @@ void Sprouter::fill(Stock& stock, size_t count) {
     add(stock, term_of(call(Kind::log, {term_of(feature(index))})));
   }
   const size_t features = features_.size();
+  for (size_t i = 0; i < features; ++i) {
+    for (Kind kind : {Kind::sin, Kind::cos}) add(stock, term_of(call(kind, {term_of(feature(features_[i]))})));
+    for (size_t j = 0; j < i && stock.terms.size() < count / 2; ++j) add_pairs(stock, features_[j], features_[i]);
+  }
   if (features <= 3) {
     for (size_t index : features_) add_waves(stock, index, count / (2 * features * features));
   }
@@ -191,7 +215,7 @@ void Sprouter::fill(Stock& stock, size_t count) {
     if (random_.chance(localised_share)) {
       add(stock, term_of(localised(any_of(features_, random_))));
     } else if (draw < 0.4) {
-      add(stock, monomial(4));
+      add(stock, draw < 0.12 ? plain_monomial(4) : monomial(4));
     } else if (draw < 0.55) {
       add(stock, term_of(call(Kind::group, binomial(),
                               {random_.chance(0.7) ? 1 : any_of(kPowers, random_)})));
@@ -203,8 +227,7 @@ void Sprouter::fill(Stock& stock, size_t count) {
       }
       add(stock, term_of(function_of(std::move(argument))));
     } else {
-      add(stock, term_of(function_of(
-                     {draw < 0.72 ? term_of(feature(any_of(features_, random_))) : monomial(3)})));
+      add(stock, term_of(function_of({draw < 0.7 ? plain_monomial(1) : draw < 0.92 ? plain_monomial(4) : monomial(3)})));
     }
   }
 }

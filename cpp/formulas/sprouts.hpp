@@ -37,6 +37,8 @@ class Sprouter {
  private:
   void add(Stock& stock, Term term);
   void add_waves(Stock& stock, size_t feature, size_t most);
+  void add_pairs(Stock& stock, size_t first, size_t second);
+  Term plain_monomial(size_t most_features);
   Sum binomial();
   Sum scaled(Sum argument, bool is_angle);
   Factor function_of(Sum argument);

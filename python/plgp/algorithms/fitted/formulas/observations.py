@@ -59,6 +59,24 @@ class Observations:
         distances = np.abs(self.X - self.X.mean(axis=0)) / (np.ptp(self.X, axis=0) + 1e-300)
         return int(distances.max(axis=1).argmin())
 
+    def pooled(self, predictions: Floats, noise: str, rows: Indices, features: list[int]) -> "Observations":
+        """Return a few rows that stand for all, with less noise.
+
+        Each gets a model's prediction for it, plus the mean error of the rows that it is nearest to.
+        """
+        ranks, weights = self._ranks[:, features], (self.precision / self.precision.max()) ** 2
+        owners = KDTree(ranks[rows]).query(ranks, eps=0.5)[1]
+        owners[rows] = np.arange(len(rows))
+        errors = np.log(np.abs(self.y / predictions)) if noise == "relative" else self.y - predictions
+        masses = np.bincount(owners, weights)
+        means = np.bincount(owners, weights * errors) / masses
+        y = predictions[rows] * np.exp(means) if noise == "relative" else predictions[rows] + means
+        return Observations(self.X[rows], y, np.sqrt(masses), (noise,))
+
+    @cached_property
+    def _ranks(self) -> Indices:
+        return self.X.argsort(axis=0, kind="stable").argsort(axis=0)
+
     def has_pattern(self, predictions: Floats) -> bool:
         """Return whether neighbouring rows err on the same side, as they would not by noise."""
         signs, (rows, nearest) = np.sign(self.y - predictions), self._neighbours
@@ -67,7 +85,7 @@ class Observations:
     @cached_property
     def _neighbours(self) -> tuple[Indices, Indices]:
         """Some rows, and for each the nearest other row, by the ranks of the features."""
-        ranks = self.X.argsort(axis=0, kind="stable").argsort(axis=0)
+        ranks = self._ranks
         rows = np.arange(len(self))[:: -(-len(self) // tuning.NEIGHBOUR_PAIRS)]
         nearest = KDTree(ranks, balanced_tree=False).query(ranks[rows], 2, eps=0.5)[1]
         return rows, np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0]) % len(self)

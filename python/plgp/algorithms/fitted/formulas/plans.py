@@ -53,6 +53,7 @@ class Situation(NamedTuple):
     front: Sequence[Sum]  # the fewest nats first
     noise: str
     is_noisy: bool  # the best leaves nothing that looks like a pattern
+    is_rough: bool  # it leaves enough for noise to be a good part of it
 
 
 class Planner:
@@ -67,12 +68,7 @@ class Planner:
         template: Template | None,
     ) -> None:
         self.data, self.evidence, self.seeds, self.template = data, evidence, seeds, template
-        low, high = float(data.y.min()), float(data.y.max())
-        self.transforms = [
-            one
-            for one in TRANSFORMS
-            if one.outer[0] in kinds and one.suits(low, high) and not template
-        ]
+        self.transforms = [one for one in TRANSFORMS if one.outer[0] in kinds and not template]
 
     def draw(
         self, situation: Situation, run: int, work: float, rng: np.random.Generator
@@ -82,19 +78,31 @@ class Planner:
         rows, counted = self._draw_rows(situation, rng)
         noise = self._draw_noise(situation, rng) if front else data.noises[run % len(data.noises)]
         seeds = self._draw_seeds(situation, rng)
+        enumerates = not situation.is_noisy
+        narrowing = tuning.NARROW_RUNS[situation.is_rough and not situation.is_noisy]
+        if self._pools(situation, rng):
+            rows, noise = rng.permutation(len(data))[: rng.choice(tuning.POOLED_ROWS)], situation.noise
+            read = features_of(front[0]) if rng.random() < narrowing else None
+            predictions = _core.formulas.values(front[0], data.X)
+            data = data.pooled(predictions, noise, rows, sorted(read or range(data.X.shape[1])))
+            rows, counted, enumerates = np.arange(len(rows)), len(rows) * rng.choice(tuning.COUNTED_SHARES), rng.random() < 0.5
         outer = None
-        if front and self.transforms and rng.random() < tuning.TRANSFORMED_RUNS[situation.is_noisy]:
-            transform = self.transforms[rng.integers(len(self.transforms))]
-            sample, outer = self._transformed(transform, noise, rows), transform.outer
+        low, high = float(data.y.min()), float(data.y.max())
+        transforms = [one for one in self.transforms if one.suits(low, high)]
+        if front and transforms and rng.random() < tuning.TRANSFORMED_RUNS[situation.is_noisy]:
+            transform = transforms[rng.integers(len(transforms))]
+            sample, outer = _transformed(data, transform, noise, rows), transform.outer
             if outer[0] == "group":
                 seeds = [
                     product(call("group", one, 1 / outer[1])) if len(one) == 1 else one
                     for one in seeds
                 ]
+        elif data is not self.data:
+            sample = data.sample(noise)
         else:
             sample = self._sample(noise, rows, bool(front) and not situation.is_noisy, rng)
         features = set(range(data.X.shape[1]))
-        if front and not self.template and rng.random() < tuning.NARROW_RUNS:
+        if front and not self.template and rng.random() < narrowing:
             features = features_of(front[0]) or features
 
         def allows(chance: float) -> bool:
@@ -110,7 +118,7 @@ class Planner:
             rows=counted,
             work=work / tuning.SECONDS_PER_UNIT,
             library_size=int(library),
-            regrowth_share=0 if situation.is_noisy else rng.choice(tuning.REGROWTH_SHARES),
+            regrowth_share=rng.choice(tuning.REGROWTH_SHARES) * enumerates,
             expressions=int(min(tuning.EXPRESSION_RATE * work, tuning.MOST_EXPRESSIONS)),
             features=sum(1 << index for index in features),
             seeds=seeds,
@@ -124,6 +132,10 @@ class Planner:
             starts=self.template.starts(data.X, data.y, rng) if self.template else [],
         )
 
+    def _pools(self, situation: Situation, rng: np.random.Generator) -> bool:
+        is_useful = len(self.data) > tuning.SMALL_TABLE and (situation.is_noisy or situation.is_rough)
+        return is_useful and not self.template and rng.random() < tuning.POOLED_RUNS[situation.is_noisy]
+
     def _draw_rows(self, situation: Situation, rng: np.random.Generator) -> tuple[Indices, float]:
         """Return some rows, and how many the criterion is to count."""
         total = len(self.data)
@@ -134,7 +146,8 @@ class Planner:
             )
         else:
             takes_all = total <= tuning.SMALL_TABLE and rng.random() < tuning.WHOLE_TABLE_RUNS
-            count = total if takes_all else min(total, int(rng.choice(tuning.FEW_ROWS)))
+            choices = tuning.ROUGH_ROWS if situation.is_rough else tuning.FEW_ROWS
+            count = total if takes_all else min(total, int(rng.choice(choices)))
             counted = min(count, np.exp(rng.uniform(*np.log(tuning.COUNTED_ROWS))))
         return rng.permutation(total)[:count], float(counted)
 
@@ -202,12 +215,11 @@ class Planner:
             return _core.formulas.Sample(data.X[rows], y, data.weights(noise)[rows] / size)
         return data.sample(noise, rows)
 
-    def _transformed(
-        self, transform: Transform, noise: str, rows: Indices
-    ) -> "_core.formulas.Sample":
-        y = self.data.y[rows]
-        stretch = np.abs(transform.slope(y) * (y if noise == "relative" else 1))
-        if transform.outer[0] != "group":  # it has flat spots, where no row should count for all
-            stretch = np.maximum(stretch, np.quantile(stretch, 0.1) + 1e-300)
-        weights, y = self.data.weights(noise)[rows] / stretch, transform.forward(y)
-        return _core.formulas.Sample(self.data.X[rows], y, weights / np.abs(weights * y).max())
+
+def _transformed(data: Observations, transform: Transform, noise: str, rows: Indices) -> "_core.formulas.Sample":
+    y = data.y[rows]
+    stretch = np.abs(transform.slope(y) * (y if noise == "relative" else 1))
+    if transform.outer[0] != "group":  # it has flat spots, where no row should count for all
+        stretch = np.maximum(stretch, np.quantile(stretch, 0.1) + 1e-300)
+    weights, y = data.weights(noise)[rows] / stretch, transform.forward(y)
+    return _core.formulas.Sample(data.X[rows], y, weights / np.abs(weights * y).max())

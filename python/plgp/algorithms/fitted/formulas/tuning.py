@@ -33,7 +33,7 @@ NEAR_SHARE, NEAR_RATIO = 0.1, 0.7
 
 #: Real errors are never quite independent, and so overstate the evidence for a longer formula.
 #: Each nat of length pays this much more, and any curve at all must beat the plane by this much.
-LENGTH_PRICE, CURVATURE_NATS = 0.3, 4.0
+LENGTH_PRICE, CURVATURE_NATS = 0.3, 6.0
 #: Laws are short. An inexact formula pays this for the square of its nats past a usual length,
 #: which grows with each feature that it reads.
 EXCESS_PRICE, USUAL_NATS, NATS_PER_FEATURE = 0.12, 24.0, 5.0
@@ -50,6 +50,10 @@ FIRST_RUN_WORK, RUN_GROWTH, LONGEST_RUN = 0.0008, 2.0, 0.1
 FEW_ROWS, COUNTED_ROWS = (64, 64, 64, 128), (16, 64)
 #: The same once they are noise, with the share of the rows that is counted.
 NOISY_ROWS, COUNTED_SHARES = (256, 512, 512, 1024, 2000), (1, 1, 0.4)
+#: The rows of a run while formulas leave over this share unexplained, which may be mostly noise.
+ROUGH_ROWS, ROUGH_SHARE = (64, 64, 128, 256), 0.005
+#: The chances that such a run pools the rows into a few with less noise, and into how many.
+POOLED_RUNS, POOLED_ROWS = (0.25, 0.7), (64, 96, 128)
 SMALL_TABLE, WHOLE_TABLE_RUNS = 300, 0.7
 #: A run's library has this many values for each second of its work, within these sizes.
 LIBRARY_CELLS, LIBRARY_SIZES = 3e6, (60, 3000)
@@ -66,8 +70,9 @@ ENVELOPE_RUNS, ENVELOPE_SHARES = (0.25, 0.6), (0.3, 3.0)
 
 # A narrow grammar has fewer ways to imitate a formula, and so to hide it. Each run draws its own.
 
-#: The chance that it reads only the features of the best formula so far.
-NARROW_RUNS = 0.6
+#: The chance that it reads only the features of the best formula so far, and the same while that
+#: leaves a strong pattern.
+NARROW_RUNS = 0.6, 0.3
 #: It keeps no formula longer than one of these, in nats.
 LONGEST = (50, 60, 70, 110)
 FAMILIES = (
