@@ -49,7 +49,8 @@ bool is_only(const Term& term, Kind kind) {
 
 class Normaliser {
  public:
-  explicit Normaliser(const Grammar& grammar, bool opens_roots = false) : grammar_(grammar), opens_roots_(opens_roots) {}
+  explicit Normaliser(const Grammar& grammar, bool opens_roots = false)
+      : grammar_(grammar), opens_roots_(opens_roots) {}
 
   void normalise(Sum& sum) {
     std::erase_if(sum, [](const Term& term) { return term.coefficient.is(0); });

@@ -16,7 +16,6 @@ constexpr double kRivalNats = 4;       // a formula this far behind is still wor
 constexpr double kExactError = 2e-11;  // relative, in the root mean square
 constexpr int kSteps = 60, kPatience = 6;
 
-
 std::pair<double, double> range_of(const double* values, size_t count) {
   double low = kInfinity, high = -kInfinity;
   for (size_t i = 0; i < count; ++i)
@@ -114,7 +113,8 @@ class Assessor {
     }
     const auto misses = static_cast<double>(wrong);
     const double which_rows = wrong ? misses * (1 + std::log(criterion_.rows / misses)) : 0;
-    return criterion_.of_loss(loss + kWrongSign * misses, fitter) + which_rows + evidence_.noises[noise].offset;
+    return criterion_.of_loss(loss + kWrongSign * misses, fitter) + which_rows +
+           evidence_.noises[noise].offset;
   }
 
   bool is_exact(const double* fitted) const {

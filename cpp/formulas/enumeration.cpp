@@ -117,7 +117,8 @@ class Enumeration {
         if (value(a)[0] == value(a)[1] && nodes_[a].step == Step::atom) continue;
         if (const Node node = nodes_[a]; node.step >= Step::root && nodes_[node.a].size > 1) {
           // A part that is used twice is paid for once.
-          for (Step step : {Step::multiply, Step::divide}) add({step, Kind::group, a, node.a, size});
+          for (Step step : {Step::multiply, Step::divide})
+            add({step, Kind::group, a, node.a, size});
         }
         for (const Unary& unary : unaries) add({unary.step, unary.kind, a, 0, size});
       }
@@ -155,7 +156,8 @@ class Enumeration {
       const double scale = std::copysign(1 / std::sqrt(after + 1e-30 * before), rest[0]);
       for (size_t i = 0; i < rows_; ++i) rest[i] *= scale;
       const double slope = along * scale;
-      if (distinct.insert(slope, rest[1])) entries_.push_back({node, slope, handicaps[nodes_[node].size]});
+      if (distinct.insert(slope, rest[1]))
+        entries_.push_back({node, slope, handicaps[nodes_[node].size]});
     }
     fitter_.work +=
         static_cast<double>(nodes_.size()) * (kEntryWork + 5 * static_cast<double>(known));
@@ -337,7 +339,8 @@ class Enumeration {
   }
 
   void offer(std::vector<Leader>& leaders, size_t i, size_t j, double loss) {
-    const double score = std::max(loss, 1e-20) * entries_[i].handicap * (i == j ? 1 : entries_[j].handicap);
+    const double score =
+        std::max(loss, 1e-20) * entries_[i].handicap * (i == j ? 1 : entries_[j].handicap);
     if (leaders.size() == kModels && score >= leaders.back().score) return;
     const auto is_same = [&](const Leader& other) {
       return std::abs(other.score - score) <= 1e-9 * score;
@@ -351,7 +354,9 @@ class Enumeration {
     const double a = entries_[i].slope, b = entries_[j].slope,
                  sine2 = std::max(1 - cosine * cosine, 1e-15);
     const double gap = b - a * cosine, whole = sine2 * (1 + a * a) + gap * gap;
-    if (pairs_.size() == kModels && sine2 * entries_[i].handicap * entries_[j].handicap >= pairs_.back().score * whole) return;
+    if (pairs_.size() == kModels &&
+        sine2 * entries_[i].handicap * entries_[j].handicap >= pairs_.back().score * whole)
+      return;
     if (i != j && gap * gap > 1e-10 * (1 + b * b)) offer(pairs_, i, j, sine2 / whole);
   }
 

@@ -346,7 +346,8 @@ std::vector<double> Fitter::cycles(Sum& formula) const {
   std::vector<double> counts;
   for_each_factor(formula, [&](const Factor& wave) {
     if (wave.kind != Kind::sin && wave.kind != Kind::cos) return;
-    const auto [low, high] = std::ranges::minmax(std::span(values(wave.sum.back().subtotal), count_));
+    const auto [low, high] =
+        std::ranges::minmax(std::span(values(wave.sum.back().subtotal), count_));
     counts.push_back((high - low) / (2 * std::numbers::pi));
   });
   return counts;

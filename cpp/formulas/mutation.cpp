@@ -170,7 +170,8 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   return std::move(children_);
 }
 
-std::vector<Sum> Mutator::regrown(const Sum& parent, const Sum& donor, size_t expressions, const Grammar& grammar) {
+std::vector<Sum> Mutator::regrown(const Sum& parent, const Sum& donor, size_t expressions,
+                                  const Grammar& grammar) {
   return regrow(parent, donor, features_, expressions, grammar, sprouter_, fitter_, spare_,
                 random_);
 }
@@ -356,8 +357,11 @@ void Mutator::multiply_by_correction(const Stock& stock) {
       emit_host(times(host, call(Kind::group, {constant({}), inner}, {power})), true);
     }
     if (random_.chance(0.25)) {  // Padé's approximant
-      const double below = safe_amount(any_sign(random_) * log_uniform(0.5, 8, random_) / entry->scale, *entry);
-      const auto one_plus = [&](double slope, double power) { return call(Kind::group, {constant({}), times(slope, small)}, {power}); };
+      const double below =
+          safe_amount(any_sign(random_) * log_uniform(0.5, 8, random_) / entry->scale, *entry);
+      const auto one_plus = [&](double slope, double power) {
+        return call(Kind::group, {constant({}), times(slope, small)}, {power});
+      };
       emit_host(times(times(host, one_plus(below + amount, 1)), one_plus(below, -1)), true);
     }
     if (random_.chance(0.6)) bend(small, amount, *entry);
@@ -547,8 +551,10 @@ void Mutator::perturb() {
   }
   Factor& factor = any_of(host.factors, random_);
   if (!factor.sum.empty() && random_.chance(0.5)) {  // what is left of it if its argument is small
-    if (factor.kind == Kind::exp) factor.sum.push_back(constant({}));
-    else if (factor.sum.size() > 1) take(factor.sum, random_.below(factor.sum.size()));
+    if (factor.kind == Kind::exp)
+      factor.sum.push_back(constant({}));
+    else if (factor.sum.size() > 1)
+      take(factor.sum, random_.below(factor.sum.size()));
     factor.kind = Kind::group;
   } else if (random_.chance(0.5)) {
     factor.power = {random_.chance(0.5) ? any_of(kRoundPowers, random_)

@@ -16,7 +16,8 @@ class Mutator {
   // Their new terms are marked, and their constants are only roughly right.
   std::vector<Sum> children_of(const Sum& parent, const Sum& donor);
   double work() const { return fitter_.work + spare_.work; }
-  std::vector<Sum> regrown(const Sum& parent, const Sum& donor, size_t expressions, const Grammar& grammar);
+  std::vector<Sum> regrown(const Sum& parent, const Sum& donor, size_t expressions,
+                           const Grammar& grammar);
 
  private:
   using Pick = Library::Pick;

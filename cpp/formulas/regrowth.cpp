@@ -127,7 +127,9 @@ std::vector<Sum> regrow(const Sum& parent, const Sum& donor, FeatureSet features
   Sum formula = parent;
   std::vector<Site> sites = sites_of(formula, grammar);
   if (sites.empty() || fitter.count() < kRows) return {};
-  const size_t chosen = random.chance(kOuterRate) ? 0 : std::min(random.below(sites.size()), random.below(2 * sites.size()));
+  const size_t chosen = random.chance(kOuterRate)
+                            ? 0
+                            : std::min(random.below(sites.size()), random.below(2 * sites.size()));
   Sum& sum = *sites[chosen].sum;
   const FeatureSet allowed = features & sites[chosen].features;
 

@@ -76,7 +76,8 @@ class Run {
         if (const double before = work(); regrowth_work < plan_.regrowth_share * before) {
           const auto expressions = static_cast<size_t>(static_cast<double>(plan_.expressions) *
                                                        log_uniform(0.06, 1, random_));
-          for (Sum& child : mutator->regrown(parent.formula, donor, expressions + 16, random_.chance(0.7) ? whole_grammar_ : grammar_))
+          for (Sum& child : mutator->regrown(parent.formula, donor, expressions + 16,
+                                             random_.chance(0.7) ? whole_grammar_ : grammar_))
             breed(std::move(child));
           regrowth_work += work() - before + kChildWork;
           continue;

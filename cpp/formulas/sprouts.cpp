@@ -88,7 +88,11 @@ Term Sprouter::plain_monomial(size_t most_features) {
 void Sprouter::add_pairs(Stock& stock, size_t first, size_t second) {
   const Term a = term_of(feature(first)), b = term_of(feature(second));
   const Sum difference{a, b * constant({-1})};
-  const Sum arguments[] = {{a * b}, {a * term_of(feature(second, -1))}, {b * term_of(feature(first, -1))}, difference, {a, b}};
+  const Sum arguments[] = {{a * b},
+                           {a * term_of(feature(second, -1))},
+                           {b * term_of(feature(first, -1))},
+                           difference,
+                           {a, b}};
   for (const Sum& argument : arguments) {
     add(stock, argument.size() == 1 ? argument[0] : term_of(call(Kind::group, argument)));
     for (Kind kind : {Kind::sin, Kind::cos}) add(stock, term_of(call(kind, argument)));
@@ -99,8 +103,10 @@ void Sprouter::add_pairs(Stock& stock, size_t first, size_t second) {
 Sum Sprouter::binomial() {
   Term first = term_of(feature(any_of(features_, random_))),
        second = term_of(feature(any_of(features_, random_)));
-  if (grammar_.has(Kind::log) && random_.chance(0.12)) first = term_of(call(Kind::log, {first}));
-  else if (random_.chance(0.25)) first.factors[0].power = second.factors[0].power = {2};
+  if (grammar_.has(Kind::log) && random_.chance(0.12))
+    first = term_of(call(Kind::log, {first}));
+  else if (random_.chance(0.25))
+    first.factors[0].power = second.factors[0].power = {2};
   else if (random_.chance(0.3))
     second = monomial(3);
   if (hash(first, Detail::shape) == hash(second, Detail::shape)) second = {};
@@ -203,8 +209,10 @@ void Sprouter::fill(Stock& stock, size_t count) {
   }
   const size_t features = features_.size();
   for (size_t i = 0; i < features; ++i) {
-    for (Kind kind : {Kind::sin, Kind::cos}) add(stock, term_of(call(kind, {term_of(feature(features_[i]))})));
-    for (size_t j = 0; j < i && stock.terms.size() < count / 2; ++j) add_pairs(stock, features_[j], features_[i]);
+    for (Kind kind : {Kind::sin, Kind::cos})
+      add(stock, term_of(call(kind, {term_of(feature(features_[i]))})));
+    for (size_t j = 0; j < i && stock.terms.size() < count / 2; ++j)
+      add_pairs(stock, features_[j], features_[i]);
   }
   if (features <= 3) {
     for (size_t index : features_) add_waves(stock, index, count / (2 * features * features));
@@ -227,7 +235,9 @@ void Sprouter::fill(Stock& stock, size_t count) {
       }
       add(stock, term_of(function_of(std::move(argument))));
     } else {
-      add(stock, term_of(function_of({draw < 0.7 ? plain_monomial(1) : draw < 0.92 ? plain_monomial(4) : monomial(3)})));
+      add(stock, term_of(function_of({draw < 0.7    ? plain_monomial(1)
+                                      : draw < 0.92 ? plain_monomial(4)
+                                                    : monomial(3)})));
     }
   }
 }

@@ -59,7 +59,9 @@ class Observations:
         distances = np.abs(self.X - self.X.mean(axis=0)) / (np.ptp(self.X, axis=0) + 1e-300)
         return int(distances.max(axis=1).argmin())
 
-    def pooled(self, predictions: Floats, noise: str, rows: Indices, features: list[int]) -> "Observations":
+    def pooled(
+        self, predictions: Floats, noise: str, rows: Indices, features: list[int]
+    ) -> "Observations":
         """Return a few rows that stand for all, with less noise.
 
         Each gets a model's prediction for it, plus the mean error of the rows that it is nearest to.
@@ -67,7 +69,9 @@ class Observations:
         ranks, weights = self._ranks[:, features], (self.precision / self.precision.max()) ** 2
         owners = KDTree(ranks[rows]).query(ranks, eps=0.5)[1]
         owners[rows] = np.arange(len(rows))
-        errors = np.log(np.abs(self.y / predictions)) if noise == "relative" else self.y - predictions
+        errors = (
+            np.log(np.abs(self.y / predictions)) if noise == "relative" else self.y - predictions
+        )
         masses = np.bincount(owners, weights)
         means = np.bincount(owners, weights * errors) / masses
         y = predictions[rows] * np.exp(means) if noise == "relative" else predictions[rows] + means

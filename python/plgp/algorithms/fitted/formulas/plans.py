@@ -81,11 +81,18 @@ class Planner:
         enumerates = not situation.is_noisy
         narrowing = tuning.NARROW_RUNS[situation.is_rough and not situation.is_noisy]
         if self._pools(situation, rng):
-            rows, noise = rng.permutation(len(data))[: rng.choice(tuning.POOLED_ROWS)], situation.noise
+            rows, noise = (
+                rng.permutation(len(data))[: rng.choice(tuning.POOLED_ROWS)],
+                situation.noise,
+            )
             read = features_of(front[0]) if rng.random() < narrowing else None
             predictions = _core.formulas.values(front[0], data.X)
             data = data.pooled(predictions, noise, rows, sorted(read or range(data.X.shape[1])))
-            rows, counted, enumerates = np.arange(len(rows)), len(rows) * rng.choice(tuning.COUNTED_SHARES), rng.random() < 0.5
+            rows, counted, enumerates = (
+                np.arange(len(rows)),
+                len(rows) * rng.choice(tuning.COUNTED_SHARES),
+                rng.random() < 0.5,
+            )
         outer = None
         low, high = float(data.y.min()), float(data.y.max())
         transforms = [one for one in self.transforms if one.suits(low, high)]
@@ -133,8 +140,14 @@ class Planner:
         )
 
     def _pools(self, situation: Situation, rng: np.random.Generator) -> bool:
-        is_useful = len(self.data) > tuning.SMALL_TABLE and (situation.is_noisy or situation.is_rough)
-        return is_useful and not self.template and rng.random() < tuning.POOLED_RUNS[situation.is_noisy]
+        is_useful = len(self.data) > tuning.SMALL_TABLE and (
+            situation.is_noisy or situation.is_rough
+        )
+        return (
+            is_useful
+            and not self.template
+            and rng.random() < tuning.POOLED_RUNS[situation.is_noisy]
+        )
 
     def _draw_rows(self, situation: Situation, rng: np.random.Generator) -> tuple[Indices, float]:
         """Return some rows, and how many the criterion is to count."""
@@ -216,7 +229,9 @@ class Planner:
         return data.sample(noise, rows)
 
 
-def _transformed(data: Observations, transform: Transform, noise: str, rows: Indices) -> "_core.formulas.Sample":
+def _transformed(
+    data: Observations, transform: Transform, noise: str, rows: Indices
+) -> "_core.formulas.Sample":
     y = data.y[rows]
     stretch = np.abs(transform.slope(y) * (y if noise == "relative" else 1))
     if transform.outer[0] != "group":  # it has flat spots, where no row should count for all

@@ -129,7 +129,9 @@ class TargetSearch:
         front = [one.formula for one in progress.front]
         is_noisy = progress.rounds > 1 and not self.has_pattern
         is_rough = progress.rounds > 2 and bool(front) and self.unexplained > tuning.ROUGH_SHARE
-        situation = Situation(front, best.noise if best else self.data.noises[-1], is_noisy, is_rough)
+        situation = Situation(
+            front, best.noise if best else self.data.noises[-1], is_noisy, is_rough
+        )
         runs = tuning.RUNS_PER_ROUND if progress.rounds else len(self.data.noises)
         plans = [self.planner.draw(situation, run, work, rng) for run in range(runs)]
         known = [(one.length, one.nats) for one in progress.front]
