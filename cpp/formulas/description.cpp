@@ -13,7 +13,7 @@ constexpr double kConstant = 1.0;  // besides its digits, which take half the lo
 constexpr double kRealPower = 1.0;
 constexpr double kSimpleCoefficient = 2.0;
 constexpr double kRepeat = 2.5;  // a part that has been written before
-constexpr double kConstantWithUnit = 4.0;
+constexpr double kConstantWithUnit = 5.0;
 constexpr double kNestedFunction = 2.5;
 constexpr double kByKind[] = {
     /*feature*/ 0, /*group*/ 1.0, /*unknown*/ 0, /*exp*/ 1.8,  /*log*/ 2.8,

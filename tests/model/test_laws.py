@@ -1,5 +1,6 @@
 """A model that is a formula: its domain, its intervals, its text and its file."""
 
+import re
 import warnings
 
 import numpy as np
@@ -98,10 +99,10 @@ def test_a_file_keeps_the_constants_and_the_domain(tmp_path):
         assert at(loaded, 1, 7) == at(model, 1, 7)
 
 
-@pytest.mark.parametrize(("old", "new"), [("c1 - x1", "c7 - x1"), ('"digits": ', '"digits": -')])
+@pytest.mark.parametrize(("old", "new"), [("c1 - x1", "c7 - x1"), (r'"digits": ?', '"digits":-')])
 def test_a_damaged_formula_is_refused(old, new, tmp_path):
     path = tmp_path / "model.json"
     fitted("a*u/(b - v)", lambda u, v: u / (5 - v), noise=0.01)[0].save(path)
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(re.sub(old, new, path.read_text()))
     with pytest.raises(ValueError, match="formula|constant"):
         plgp.load(path)

@@ -17,6 +17,7 @@ _BISECTIONS = 60
 #: A formula has a finite limit at an edge if it changes by less than this share over the last
 #: millionth of the way there.
 _STEADY = 0.02
+_NEAR_OVERFLOW = 1e200
 
 
 class PlainEncoder(Encoder):
@@ -72,7 +73,7 @@ class Domain:
         at_near, at_edge, before_edge = map(self.program, (near, edge, edge + 1e-6 * (near - edge)))
         with np.errstate(all="ignore"):
             is_steady = np.abs(at_edge - before_edge) <= _STEADY * np.abs(before_edge - at_near)
-        outputs[is_out] = np.where(is_steady, at_edge, at_near)
+        outputs[is_out] = np.where(is_steady & (np.abs(at_edge) < _NEAR_OVERFLOW), at_edge, at_near)
         return outputs, moved.any(axis=0)
 
     def _supports(self, rows: Floats, outputs: Floats | None = None) -> Mask:

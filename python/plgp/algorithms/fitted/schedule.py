@@ -165,12 +165,12 @@ class FittedSearch(Search):
             return model
         if self.settings.asks_for_formula:
             return formula
-        is_small = self.folds.count <= formula_tuning.LABORATORY_ROWS // 10
+        is_small = self.folds.validated <= formula_tuning.TINY_ROWS
         if not formula.program.size and not (is_small and model.program.size):
             return model
         # Held-out groups are the only test of a formula that may have learnt the groups.
         is_grouped = self.measured.given_groups is not None
-        seen = self.formulas.leader() if not is_grouped else None
+        seen = None if is_grouped else self.formulas.leader()
         floor = 1e-20 * self.tables.history.stages[0].validation.mean_loss + 1e-300
         ratio = ((seen or formula).validation + floor) / (model.validation + floor)
         share = min(self.folds.validated / self.folds.count, 1) if not is_grouped else 1

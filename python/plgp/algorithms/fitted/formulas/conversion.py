@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from functools import partial, reduce
 
-from ....program.formula import Constant, Operation, Tree, Unknown, Variable, fold
+from ....program.formula import Constant, Operation, Tree, Unknown, Variable, apply, fold
 from .expression import OPERATOR_OF, Factor, Number, Sum, Term, call, fixed, free, product
 
 #: Added under the logarithm of a power's base, so that a base of zero gives zero.
@@ -26,6 +27,21 @@ def from_tree(
         return leaf(node)
 
     return fold(tree, convert)
+
+
+def without_powers(tree: Tree, has_square: bool) -> Tree:
+    """Return the tree with each whole or half power as a product, for operators that lack pow."""
+
+    def expand(node: Tree, operands: list[Tree]) -> Tree:
+        match node, operands:
+            case Operation("pow"), [base, Constant(power)] if power > 0 and power % 0.5 == 0:
+                squares = int(power // 2) * has_square
+                factors = [apply("square", base)] * squares + [base] * (int(power) - 2 * squares)
+                factors += [apply("sqrt", base)] * (power % 1 > 0)
+                return reduce(partial(apply, "*"), factors)
+        return apply(node.spelling, *operands) if isinstance(node, Operation) else node
+
+    return fold(tree, expand)
 
 
 def _operate(spelling: str, a: Sum, b: Sum) -> Sum:

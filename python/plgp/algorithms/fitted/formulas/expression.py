@@ -146,7 +146,21 @@ def to_tree(
             return base
         return apply("sqrt", base) if power == 0.5 else apply("pow", base, power)
 
-    return of_sum(formula, is_outermost=True)
+    return of_sum(
+        list(map(_without_minus, formula)) if len(formula) == 1 else formula, is_outermost=True
+    )
+
+
+def _without_minus(term: Term) -> Term:
+    """Return -(a - b) as (b - a)."""
+    (value, is_free, name), factors = term
+    for place, (kind, index, power, inner) in enumerate(factors):
+        is_odd_group = kind == "group" and not power[1] and power[0] % 2 == 1
+        if value < 0 and is_odd_group and any(number[0] < 0 for number, _ in inner):
+            turned = [((-one, *rest), part) for (one, *rest), part in inner]
+            others = [*factors[:place], (kind, index, power, turned), *factors[place + 1 :]]
+            return (-value, is_free, name), others
+    return term
 
 
 def _product(trees: list[Tree]) -> Tree:

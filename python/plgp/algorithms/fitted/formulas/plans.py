@@ -66,7 +66,9 @@ class Planner:
         kinds: set[str],
         seeds: Sequence[Sum],
         template: Template | None,
+        dimensions: Floats | None,
     ) -> None:
+        self.dimensions = dimensions
         self.data, self.evidence, self.seeds, self.template = data, evidence, seeds, template
         self.transforms = [one for one in TRANSFORMS if one.outer[0] in kinds and not template]
 
@@ -119,6 +121,7 @@ class Planner:
         if front and situation.is_noisy:
             kinds |= {factor[0] for factor in factors_of(front[0])}
         library = np.clip(tuning.LIBRARY_CELLS * work / len(rows), *tuning.LIBRARY_SIZES)
+        most_expressions = tuning.MOST_EXPRESSIONS * max(work / tuning.USUAL_RUN, 1)
         return _core.formulas.Plan(
             self.evidence,
             sample,
@@ -126,7 +129,7 @@ class Planner:
             work=work / tuning.SECONDS_PER_UNIT,
             library_size=int(library),
             regrowth_share=rng.choice(tuning.REGROWTH_SHARES) * enumerates,
-            expressions=int(min(tuning.EXPRESSION_RATE * work, tuning.MOST_EXPRESSIONS)),
+            expressions=int(min(tuning.EXPRESSION_RATE * work, most_expressions)),
             features=sum(1 << index for index in features),
             seeds=seeds,
             longest=rng.choice(tuning.LONGEST)
@@ -181,6 +184,7 @@ class Planner:
         else:
             powers, features = self._power_law[0], self.data.X.shape[1]
             seeds = [product(), [monomial(powers.round())], [monomial(powers, free)]]
+            seeds += self._consistent_power_laws
             if not front or rng.random() < tuning.PLANE_RUNS:
                 axes = np.eye(features + 1, features)
                 seeds.append([(free(1 + i / 7), monomial(row)[1]) for i, row in enumerate(axes)])
@@ -214,6 +218,22 @@ class Planner:
         powers = np.zeros(X.shape[1])
         powers[is_usable] = solution[:-1].clip(-tuning.LARGEST_POWER, tuning.LARGEST_POWER)
         return powers, np.exp(logs @ solution)
+
+    @cached_property
+    def _consistent_power_laws(self) -> list[Sum]:
+        """Monomials with the target's dimension, whose powers move least where the data fix them."""
+        X, dimensions = self.data.X, self.dimensions
+        if dimensions is None or len(dimensions) == X.shape[1]:
+            return []
+        powers, spreads = self._power_law[0], np.log(np.abs(X) + 1e-300).std(axis=0) + 1e-9
+        deficit = dimensions[-1] - powers @ dimensions[:-1]
+        powers = powers + np.linalg.lstsq(dimensions[:-1].T / spreads, deficit)[0] / spreads
+        plainest = np.linalg.lstsq(dimensions[:-1].T, dimensions[-1])[0]
+        return [
+            [monomial(np.round(one * steps) / steps)]
+            for one in (powers, plainest)
+            for steps in (1, 2)
+        ]
 
     def _sample(
         self, noise: str, rows: Indices, may_vary: bool, rng: np.random.Generator

@@ -16,7 +16,7 @@ from ....program.formula import Tree, Unknown, Variable
 from ....program.law import RIVAL_NATS
 from ..folds import Folds
 from . import tuning
-from .conversion import from_tree
+from .conversion import from_tree, without_powers
 from .estimation import Setting, law_of, refit
 from .expression import Sum, features_of, fixed, product
 from .table import NumericTable
@@ -177,6 +177,9 @@ class FormulaSearch:
             fits.append(fit)
             laws.append(law_of(candidate, fit, data, setting))
         trees: list[Tree] = [law.tree() for law in laws]
+        operators = self.settings.operators
+        if operators and "pow" not in operators and not self.template:
+            trees = [without_powers(tree, "square" in operators) for tree in trees]
         program = Program.from_trees(trees)
         outputs: Floats = program.raw_outputs(table.features)
         if not np.isfinite(outputs).all() or not self._allows(program):
@@ -191,7 +194,14 @@ class FormulaSearch:
         if self.template:
             return True
         is_small = program.size <= (settings.max_size or math.inf)
-        return is_small and len(program.factors) <= (settings.max_terms or math.inf)
+        used = {one[0].spelling for factor in program.factors for one in factor.instructions()}
+        allowed = {"copy", *(settings.operators or used)}
+        allowed |= {"inv"} if "/" in allowed else set()  # a weight over a factor is written so
+        return (
+            is_small
+            and len(program.factors) <= (settings.max_terms or math.inf)
+            and used <= allowed
+        )
 
     def leaves_pattern(self, solution: Solution) -> bool:
         """Return whether a model's errors are misfit rather than noise."""

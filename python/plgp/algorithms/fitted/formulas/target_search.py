@@ -99,7 +99,7 @@ class TargetSearch:
             if template
             else None,
         )
-        self.planner = Planner(data, self.evidence, kinds, seeds, template)
+        self.planner = Planner(data, self.evidence, kinds, seeds, template, dimensions)
 
     @property
     def best(self) -> Candidate | None:
@@ -125,7 +125,8 @@ class TargetSearch:
         """Make a round of runs."""
         progress, best = self.progress, self.best
         work = tuning.FIRST_RUN_WORK * tuning.RUN_GROWTH ** min(progress.rounds, 30)
-        work = min(work, tuning.CURVE_FIT_RUN if self.is_curve_fit else tuning.LONGEST_RUN)
+        most = np.clip(tuning.RUN_SHARE * progress.work, tuning.USUAL_RUN, tuning.LONGEST_RUN)
+        work = min(work, tuning.CURVE_FIT_RUN if self.is_curve_fit else float(most))
         front = [one.formula for one in progress.front]
         is_noisy = progress.rounds > 1 and not self.has_pattern
         is_rough = progress.rounds > 2 and bool(front) and self.unexplained > tuning.ROUGH_SHARE

@@ -45,9 +45,10 @@ MOST_RIVALS, OTHER_FORMULAS = 3, 5
 #: The core counts work in this unit. Planning a run takes this long besides.
 SECONDS_PER_UNIT, PLAN_WORK = 1.3e-9, 3e-4
 RUNS_PER_ROUND = 4
-FIRST_RUN_WORK, RUN_GROWTH, LONGEST_RUN = 0.0008, 2.0, 0.1
+#: Runs grow from round to round up to a usual work, and then stay a share of all the work so far.
+FIRST_RUN_WORK, RUN_GROWTH, USUAL_RUN, RUN_SHARE, LONGEST_RUN = 0.0008, 2.0, 0.15, 0.02, 0.5
 #: The rows of a run while errors are a pattern. Its criterion counts fewer, to favour short forms.
-FEW_ROWS, COUNTED_ROWS = (64, 64, 64, 128), (16, 64)
+FEW_ROWS, COUNTED_ROWS = (64, 64, 64, 128), (20, 100)
 #: The same once they are noise, with the share of the rows that is counted.
 NOISY_ROWS, COUNTED_SHARES = (256, 512, 512, 1024, 2000), (1, 1, 0.4)
 #: The rows of a run while formulas leave over this share unexplained, which may be mostly noise.
@@ -57,13 +58,14 @@ POOLED_RUNS, POOLED_ROWS = (0.25, 0.7), (64, 96, 128)
 SMALL_TABLE, WHOLE_TABLE_RUNS = 300, 0.7
 #: A run's library has this many values for each second of its work, within these sizes.
 LIBRARY_CELLS, LIBRARY_SIZES = 3e6, (60, 3000)
-#: The share of a run that goes to enumeration, and the most expressions in one, also by its work.
-REGROWTH_SHARES = (0.2, 0.5, 0.7)
+#: The share of a run that goes to enumeration, and the most expressions in one: in a usual run,
+#: and for each second of a short one.
+REGROWTH_SHARES = (0.3, 0.5, 0.7)
 MOST_EXPRESSIONS, EXPRESSION_RATE = 5000, 2e5
 #: The chances that a run starts from the front too, and from a plane.
-WARM_STARTS, PLANE_RUNS = (0.4, 0.6), 0.3
+WARM_STARTS, PLANE_RUNS = (0.33, 0.6), 0.3
 #: The chances that it fits a transform of the target, and that it draws its noise at random.
-TRANSFORMED_RUNS, OTHER_NOISE_RUNS = (0.3, 0.15), 0.6
+TRANSFORMED_RUNS, OTHER_NOISE_RUNS = (0.25, 0.15), 0.6
 #: The chance that relative errors are shares of a power law and not logarithms, for a target of
 #: one sign and of both. The power law counts for one of these shares beside the target itself.
 ENVELOPE_RUNS, ENVELOPE_SHARES = (0.25, 0.6), (0.3, 3.0)
@@ -74,7 +76,7 @@ ENVELOPE_RUNS, ENVELOPE_SHARES = (0.25, 0.6), (0.3, 3.0)
 #: leaves a strong pattern.
 NARROW_RUNS = 0.6, 0.3
 #: It keeps no formula longer than one of these, in nats.
-LONGEST = (50, 60, 70, 110)
+LONGEST = (55, 70, 90, 110)
 FAMILIES = (
     (("exp",), 0.65),
     (("sin", "cos"), 0.6),
@@ -89,12 +91,12 @@ MOST_GROUPS = 40
 # When a search ends
 
 #: The most work, and the share of it for a target of one column.
-MOST_WORK, CURVE_SHARE = 8.0, 0.4
+MOST_WORK, CURVE_SHARE = 9.0, 0.3
 #: A formula that leaves only noise stands after this much work without a clear gain, for each nat
 #: of its length and these few more.
 PATIENCE, PATIENCE_NATS, CLEAR_GAIN = 0.012, 5.0, 1.0
 #: The same for an exact formula, for each nat past those of a short one. A shorter form may exist.
-EXACT_PATIENCE, SHORT_NATS = 0.01, 35.0
+EXACT_PATIENCE, SHORT_NATS = 0.01, 24.0
 
 # Templates
 
@@ -124,6 +126,8 @@ LEAST_SHARE = 0.03
 #: laboratory's: of very few columns, or of few columns and rows.
 LEADING_WORK = 2.0
 CURVE_COLUMNS, LABORATORY_COLUMNS, LABORATORY_ROWS = 1, 4, 300
+#: On so few rows, a constant with the shortest description overrules the table model.
+TINY_ROWS = 30
 #: Under a time limit, the share that they get afterwards if a formula is likely.
 LIKELY_SHARE = 0.9
 #: A formula is not even scored if it leaves this many times as much unexplained as the table model.
