@@ -54,6 +54,10 @@ void predict(Programs programs, const Matrix& features, Workers& workers, float*
       const Outputs result = programs[i]->run(columns[worker].inputs({0, rows}), machines[worker]);
       kernel<Losses>().settle(result, rows);
       float* to = outputs + (i * features.rows + first) * width;
+      if (width == 1) {
+        std::copy_n(result.values, rows, to);
+        continue;
+      }
       for (size_t row = 0; row < rows; ++row) {
         for (size_t k = 0; k < width; ++k) *to++ = result.values[k * result.stride + row];
       }
