@@ -43,11 +43,14 @@ class Problem:
         The native data set, for algorithms to hand to the core.
     measured : object or None
         The table that an estimator made the problem of, with its categories and groups.
+    spread : object or None
+        The partitions of a larger table, if the problem is only a sample of it.
     """
 
     outputs: int
     validation: "Problem | None"
     measured: Any = None
+    spread: Any = None
 
     def _lay_out(
         self,

@@ -1,11 +1,11 @@
 """Which rows are held out from which model."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from ... import _core
 from ..._support.arrays import Floats, Indices
 from ..._support.splitting import fold_numbers
 from ...evolution.search import Quality, Solution, r_squared
@@ -14,9 +14,11 @@ from ...problem import Classification, Problem
 from ...program import Program
 from . import tuning
 from .solver.losses import Array, Loss
-from .solver.rows import Assessment, Block
+from .solver.rows import Assessment, Block, Rows
+from .tables.columns import TableColumns
 
-_Blocks = list[Block]
+#: All the rows, and the two sides of each split.
+Sides = tuple[Rows, list[tuple[Rows, Rows]]]
 
 
 class Folds:
@@ -41,6 +43,7 @@ class Folds:
         loss: Loss,
         most_rows: float,
         rng: np.random.Generator,
+        first_rows: int | None = None,
     ) -> None:
         self.problem, self.classifies = problem, isinstance(problem, Classification)
         self.loss, self.weights = loss, _around_one(problem.sample_weight)
@@ -51,7 +54,7 @@ class Folds:
                 spreads > 0, spreads, np.abs(measured.y[0]) + (measured.y[0] == 0)
             )
         self.y = self._targets(measured.y)
-        self.rows = self._usable(most_rows, rng)
+        self.rows = self._usable(first_rows or problem.rows, most_rows, rng)
         self.count = len(self.rows)
         self.splits: list[tuple[Indices, Indices]] = []
         if problem.validation is not None:
@@ -60,18 +63,18 @@ class Folds:
             self._split(measured, rng)
 
     def _targets(self, y: Array) -> Array:
-        return y[None] if self.classifies else (y / self.units).T
+        return scaled_targets(y, self.units)
 
-    def _usable(self, most: float, rng: np.random.Generator) -> Indices:
-        rows = np.arange(self.problem.rows)
+    def _usable(self, count: int, most: float, rng: np.random.Generator) -> Indices:
+        rows = np.arange(count)
         if self.weights is not None:
-            rows = rows[self.weights > 1e-30]
+            rows = rows[self.weights[:count] > 1e-30]
         return rows[rng.random(len(rows)) < most / len(rows)] if len(rows) > most else rows
 
     def _split(self, measured: Measured, rng: np.random.Generator) -> None:
         rows = self.rows
         groups = measured.groups_of(rows)
-        independent = len(rows) if groups is None else np.count_nonzero(np.bincount(groups))
+        independent = len(rows) if groups is None else int(np.count_nonzero(np.bincount(groups)))
         count = max(tuning.FOLDS, min(len(rows), independent * 20) // tuning.MOST_VALIDATION_ROWS)
         strata = self.y[0, rows] if self.classifies else None
         numbers = fold_numbers(len(rows), count, rng, strata=strata, groups=groups)
@@ -90,21 +93,23 @@ class Folds:
             sum(len(held) for _, held in self.splits) * independent // len(rows), 1
         )
 
-    def blocks(
-        self, make: Callable[[Problem, Indices, Array, Floats | None], _Blocks]
-    ) -> tuple[_Blocks, list[tuple[_Blocks, _Blocks]]]:
-        """Return all the rows as blocks, and the two sides of each split."""
+    def sides(self, columns: TableColumns, workers: _core.Workers) -> Sides:
+        """Return all the rows, and those to fit and to validate on for each split."""
+        everything, pairs = self._blocks(columns)
+        return Rows(everything, workers), [(Rows(a, workers), Rows(b, workers)) for a, b in pairs]
 
-        def blocks(rows: Indices) -> _Blocks:
-            return make(self.problem, rows, self.y, self.weights)
+    def _blocks(self, columns: TableColumns) -> tuple[list[Block], list[tuple[list[Block], ...]]]:
+        def blocks(rows: Indices) -> list[Block]:
+            return columns.blocks(self.problem, rows, self.y, self.weights)
 
+        pairs: list[tuple[list[Block], ...]]
         pairs = [(blocks(fitted), blocks(held)) for fitted, held in self.splits]
         if len(pairs) == 1:
             return pairs[0][0] + pairs[0][1], pairs
         everything, given = blocks(self.rows), self.problem.validation
         if given is not None:
             y, weights = self._targets(given.y), _around_one(given.sample_weight)
-            pairs = [(everything, make(given, np.arange(given.rows), y, weights))]
+            pairs = [(everything, columns.blocks(given, np.arange(given.rows), y, weights))]
         return everything, pairs or [(everything, everything)]
 
     def targets(self, rows: Indices | None = None) -> tuple[Array, Floats | None]:
@@ -126,12 +131,16 @@ class Folds:
         return np.concatenate([held for _, held in self.splits]) if self.splits else self.rows
 
     @cached_property
+    def _training_variances(self) -> Floats:
+        return _variance(*self.targets())
+
+    @cached_property
     def _variances(self) -> tuple[Floats, Floats]:
         """Of each target, on all the rows and on those that are validated on."""
         validation = self.targets(self._held_rows)
         if (given := self.problem.validation) is not None:
             validation = self._targets(given.y), given.sample_weight
-        return _variance(*self.targets()), _variance(*validation)
+        return self._training_variances, _variance(*validation)
 
     def solution(self, program: Program, training: Assessment, validation: Assessment) -> Solution:
         """Return a program with its fitness and scores, from sums over its rows."""
@@ -146,9 +155,16 @@ class Folds:
             fitnesses.append(squared if self.loss._is_quadratic else sums.mean_loss)
             scores.append(r_squared(errors, self._variances[side]))
         if not self.splits and self.problem.validation is None:  # too few rows to hold any out
-            return Solution(program, *fitnesses, quality=Quality(scores[0], math.nan, math.nan))
-        loss = validation.mean_loss if self.classifies else fitnesses[1]
-        return Solution(program, *fitnesses, quality=Quality(*scores, loss))
+            quality = Quality(scores[0], math.nan, math.nan)
+        else:
+            loss = validation.mean_loss if self.classifies else fitnesses[1]
+            quality = Quality(scores[0], scores[1], loss)
+        return Solution(program, fitnesses[0], fitnesses[1], quality=quality)
+
+
+def scaled_targets(y: Array, units: Floats) -> Array:
+    """Return outputs × rows: targets over their units, or the indices of classes."""
+    return y[None] if y.ndim == 1 else (y / units).T
 
 
 def _variance(y: Array, weights: Floats | None) -> Floats:

@@ -3,6 +3,7 @@
 Terms are evaluated anew for each block, so memory does not grow as terms × rows.
 """
 
+import copyreg
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ BLOCK_ROWS = 4096
 _BLOCKS_AT_ONCE = 32
 #: A small table keeps the values of its terms between passes, if they are no more than this.
 _KEPT_VALUES = 2**23
+
+copyreg.pickle(Columns, lambda columns: (Columns, (columns.values.T,)))
 
 
 class Block:
@@ -104,7 +107,10 @@ class Sample(NamedTuple):
 class Rows:
     """Blocks of rows, which follow one model at a time."""
 
-    def __init__(self, blocks: Sequence[Block], workers: _core.Workers) -> None:
+    def __init__(
+        self, blocks: Sequence[Block], workers: _core.Workers, keeps_values: bool = True
+    ) -> None:
+        self._room = keeps_values * _KEPT_VALUES / len(blocks)
         self.blocks = [Block(block.columns, block.y, block.weights) for block in blocks]
         self.workers = workers
         self.count = sum(map(len, blocks))
@@ -134,7 +140,7 @@ class Rows:
         """Take on a model. Return its summed loss, and if asked the gradient in its weights."""
 
         def of_block(block: Block) -> tuple[float, Any]:
-            values = block.values(basis, with_gradient * _KEPT_VALUES / len(self.blocks))
+            values = block.values(basis, with_gradient * self._room)
             block.scores = block.scores_of(values, weights)
             value, gradient, curvature = map(
                 block.weighted, loss._derivatives(block.y, block.scores)

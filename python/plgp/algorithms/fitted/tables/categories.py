@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .... import _core
 from ...._support.arrays import Floats
 from ....program.pieces import Piece
 from ..solver.rows import Rows
 from .columns import TableColumns
-from .terms import LevelTable, Term, WeightedSum
+from .terms import Basis, LevelTable, Term, WeightedSum
 
 #: The shrinkages to choose among, in rows.
 _SHRINKAGES = np.geomspace(1e-3, 4e3, 12)[:, None]
@@ -39,7 +38,7 @@ def fitted_tables(wanted: Sequence[Wanted], columns: TableColumns, rows: Rows) -
     """Return a term for each table, fitted to all the rows, unless chance explains it."""
     if not wanted:
         return []
-    parents = _core.tables.Basis([Term(one.pieces).native for one in wanted])
+    parents = Basis([Term(one.pieces) for one in wanted])
     counts = [int(columns.levels[one.column]) for one in wanted]
     directions = np.array([one.direction for one in wanted])
     shapes = [(one.column, count) for one, count in zip(wanted, counts, strict=True)]

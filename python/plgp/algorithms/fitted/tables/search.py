@@ -72,10 +72,10 @@ class TableSearch:
         def path(rows: Rows) -> Path:
             return Path(self.columns, rows, loss, limits, settings.evolved_terms)
 
-        everything, pairs = folds.blocks(self.columns.blocks)
-        self.whole = path(Rows(everything, context.workers))
-        self.paths = [path(Rows(fitted, context.workers)) for fitted, _ in pairs]
-        self.held_out = [Rows(held, context.workers) for _, held in pairs]
+        everything, pairs = folds.sides(self.columns, context.workers)
+        self.whole = path(everything)
+        self.paths = [path(fitted) for fitted, _ in pairs]
+        self.held_out = [held for _, held in pairs]
         self.bias = loss._start(*folds.targets())
         self.history = History(level=Level(math.inf, style=self.style), effort=settings.effort)
         self._start()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -55,13 +56,27 @@ class Term:
         #: The ridge on its weight that amounts to shrinking each level of its table.
         self.ridge = table.shrinkage * float(table.values @ table.values) if table else 0.0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Term, (self.pieces, self.table, self.evolved, self.cost, self.sign, self.size)
+
 
 CONSTANT = Term()
 
 
+class Basis(_core.tables.Basis):
+    """Terms, ready for the core. Unlike the core's own, it can be sent to other processes."""
+
+    def __init__(self, terms: Sequence[Term]) -> None:
+        super().__init__([term.native for term in terms])
+        self.terms = terms
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Basis, (self.terms,)
+
+
 def basis_of(terms: Sequence[Term]) -> _core.tables.Basis:
     """Return the constant and then the terms, ready for the core."""
-    return _core.tables.Basis([CONSTANT.native, *(term.native for term in terms)])
+    return Basis([CONSTANT, *terms])
 
 
 @dataclass(frozen=True, eq=False)
