@@ -163,9 +163,10 @@ Plan make_plan(const Evidence& evidence, const Sample& sample, double rows, doub
 }
 
 // Runs after one that has found an exact formula count for nothing, whether or not they had begun.
+// `first` is the number of the first plan in its round.
 py::tuple run(const Evidence& evidence, const std::vector<Plan>& plans,
               const std::vector<std::pair<double, double>>& front, const KeyTuple& key,
-              Workers& workers) {
+              Workers& workers, size_t first) {
   std::vector<std::vector<Assessment>> found(plans.size());
   std::vector<Tally> tallies(plans.size());
   std::atomic<size_t> last{plans.size()};
@@ -173,7 +174,7 @@ py::tuple run(const Evidence& evidence, const std::vector<Plan>& plans,
     workers.for_each(plans.size(), 1e9, [&](size_t item, size_t worker) {
       const auto is_cancelled = [&] { return workers.check(worker), item > last; };
       if (is_cancelled()) return;
-      Random random(key_of(key), item);
+      Random random(key_of(key), first + item);
       const Plan& plan = plans[item];
       require(plan.sample.features.size() == evidence.grammar.features,
               "the features do not match");

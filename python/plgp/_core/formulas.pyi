@@ -57,6 +57,7 @@ def run(
     front: Sequence[tuple[float, float]],
     key: tuple[int, int, int],
     workers: Workers,
+    first: int,
 ) -> tuple[list[tuple[Any, ...]], float, int, int]: ...
 def fit(
     formula: _Sum, sample: Sample, steps: int

@@ -141,6 +141,11 @@ def copy_groups(matrix: Any, y: NDArray[Any], groups: Any = None) -> Indices | N
     return _numbered(scipy.sparse.csgraph.connected_components(graph, directed=False)[1][given])
 
 
+def row_hashes(matrix: Any, y: NDArray[Any]) -> Hashes:
+    """Return 64 bits for each row, which its copies share."""
+    return _hashes(matrix, seed=1) + _hashes(y.reshape(len(y), -1), seed=0)
+
+
 def _copies(matrix: Any, y: NDArray[Any]) -> Indices | None:
     targets = _hashes(y, seed=0)
     probed = getattr(matrix, "iloc", matrix)[:, :: -(-matrix.shape[1] // _PROBED_COLUMNS)]

@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from .._support.arrays import Floats
 from .._support.checks import check_choice, check_flag, check_integer, check_number
 from .._support.files import StrPath
+from .._support.partitions import Partitions, is_dask
 from ..evolution.loop import Callback, evolve
 from ..evolution.search import Algorithm
 from ..export import export, to_sympy
@@ -28,11 +29,13 @@ from ..model.explaining.scores import Rows
 from ..model.front import Front
 from ..preparation.columns import Table, as_table, column_names, read_columns
 from ..preparation.inputs import Inputs
+from ..preparation.survey import Part
 from ..preparation.targets import Classes, Target
 from ..problem import Problem, relative_weights
 from ..program import Program
 from . import training
 from .parameters import parameters_to_json
+from .partitioned import Remainder, fit_partitioned
 from .results import front_of
 from .sampling import sample_of
 from .training import Task
@@ -158,7 +161,8 @@ class PLGPEstimator(BaseEstimator):
         Parameters
         ----------
         X : DataFrame or array-like, shape (rows, columns)
-            Numbers, booleans, times or categories. Any may be missing.
+            Numbers, booleans, times or categories. Any may be missing. If it is a Dask
+            collection, so must the others be, and the rows stay in their partitions.
         y : array-like
             The target of each row.
         sample_weight : array-like, shape (rows,), optional
@@ -183,8 +187,12 @@ class PLGPEstimator(BaseEstimator):
         groups: ArrayLike | None,
         callbacks: Callback | Iterable[Callback],
         sigma: ArrayLike | None = None,
+        rest: Remainder | None = None,
     ) -> Self:
-        started = time.perf_counter()
+        if is_dask(X) or isinstance(X, Partitions):
+            fit_partitioned(self, Part(X, y, sample_weight, groups, sigma), callbacks)
+            return self
+        started = rest.started if rest else time.perf_counter()
         algorithm = training.choose_algorithm(self.algorithm, **self._settings())
         seed = training.choose_seed(self.random_state)
         check_flag("warm_start", self.warm_start)
@@ -196,6 +204,8 @@ class PLGPEstimator(BaseEstimator):
         table, (inputs, task, problem) = self._pose(
             table, y, sample_weight, groups, sigma, algorithm, seed, earlier
         )
+        if rest:
+            rest.attach(inputs, task, problem)
         run = evolve(
             algorithm,
             problem,

@@ -15,6 +15,7 @@ from ..preparation.targets import Classes
 from ..problem import Problem, relative_weights
 from ..program import Program
 from .base import PLGPEstimator
+from .partitioned import lazy_on_dask
 from .training import Task, check_rows
 
 _CALIBRATION_CELLS = 2**16
@@ -118,6 +119,7 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
         """The sorted labels."""
         return self._classes.labels
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the label of each row.
 
@@ -132,6 +134,7 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
         """
         return self.classes_[self._run(X, labels=True)]
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class, in the order of `classes_`.
 
@@ -146,6 +149,7 @@ class PLGPClassifier(ClassifierMixin, PLGPEstimator):
         """
         return self._classes.probabilities(self._run(X))
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """Return the program's output for each class.
 

@@ -15,6 +15,7 @@ from ..model.laws import constants_table
 from ..preparation.outcomes import read_quantities
 from ..preparation.targets import Quantities
 from .base import PLGPEstimator
+from .partitioned import lazy_on_dask
 from .training import Task, check_rows
 
 
@@ -159,6 +160,7 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
             return self.quantile
         return 0.5 if self.loss == "absolute" else None
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """Return the prediction for each row. It is always finite.
 
@@ -175,6 +177,7 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         values, target = self._run(X), self.model_.target
         return values[:, 0] if isinstance(target, Quantities) and target.is_vector else values
 
+    @lazy_on_dask
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Return for each row the ends between which its true value should lie.
 

@@ -30,7 +30,8 @@ def sample_of(
         folds[first.rows], places[first.rows] = first.folds, np.arange(len(first.rows))
     rng = np.random.default_rng(0)
     most = np.clip(_MOST_CELLS // max(len(columns), len(target.names)), _FEWEST_ROWS, _MOST_ROWS)
-    sides = np.flatnonzero(folds >= 0), np.flatnonzero(folds < 0)
+    fair = folds[: problem.spread and problem.spread.sampled]
+    sides = np.flatnonzero(fair >= 0), np.flatnonzero(fair < 0)
     rows = rng.permutation(np.concatenate([rng.choice(s, min(len(s), most), False) for s in sides]))
     if problem.measured is None:
         matrix = read_columns(table.take(rows, axis=0), columns, range(len(columns)))

@@ -4,7 +4,6 @@ joblib would scatter the data, which is then lost with the worker that holds it.
 by the scheduler, which gives it once to each worker, including those that join or restart later.
 """
 
-import importlib
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import Any
 
 from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 
+from .._support.cluster import version_check
 from .._support.version import __version__
 from .data import Data
 from .trial import Failure, Record, Trial
@@ -27,7 +27,7 @@ def on_cluster(
     trials: Mapping[int, Trial], data: Data, client: Any, options: Mapping[str, Any]
 ) -> Iterator[tuple[int, Record | Failure]]:
     """Yield each trial's key and outcome. Dask reruns the trials of a worker that dies."""
-    name, check = f"plgp-{uuid.uuid4().hex}", _version_check(__version__)
+    name, check = f"plgp-{uuid.uuid4().hex}", version_check(__version__)
     attempt = partial(_attempt, plugin=name, check=check)
     client.run(check)
     try:
@@ -44,18 +44,6 @@ def on_cluster(
     finally:
         with suppress(KeyError, ValueError):  # from a worker or scheduler that it never reached
             client.unregister_worker_plugin(name)
-
-
-def _version_check(wanted: str) -> Callable[[], None]:
-    def check() -> None:  # nested, so that Dask sends its code, and a worker needs no plgp for it
-        try:
-            found = f"plgp {importlib.import_module('plgp').__version__}"
-        except ImportError:
-            found = "no plgp"
-        if found != f"plgp {wanted}":
-            raise RuntimeError(f"a Dask worker has {found}: install plgp {wanted} on every worker")
-
-    return check
 
 
 def _submit(

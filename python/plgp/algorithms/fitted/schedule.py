@@ -21,6 +21,7 @@ from .formulas import tuning as formula_tuning
 from .formulas.search import FormulaSearch
 from .formulas.target_search import Progress
 from .solver.losses import loss_of
+from .spread import SpreadFolds
 from .tables.search import History, TableSearch
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ class FittedSearch(Search):
         most_rows = max(limit / per_row, tuning.FEWEST_TIMED_ROWS)
         rng = np.random.default_rng(context.key(0, "folds"))
         with _quiet_algebra():
-            self.folds = Folds(problem, measured, loss, most_rows, rng)
+            kind = Folds if problem.spread is None else SpreadFolds
+            self.folds = kind(problem, measured, loss, most_rows, rng)
             self.tables = TableSearch(settings, context, measured, self.folds, loss)
             self.formulas = None
             if settings.seeks_formulas(problem, measured, loss):

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from .... import _core
 from ...._support.arrays import Floats, Indices
-from . import tuning
+from . import tries, tuning
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Observations:
 
     def sample(self, noise: str, rows: Indices | slice = slice(None)) -> "_core.formulas.Sample":
         """Return rows for the core. Relative errors are those of the logarithm."""
-        return _core.formulas.Sample(
+        return tries.Sample(
             self.X[rows], self.y[rows], self.weights(noise)[rows], noise == "relative"
         )
 

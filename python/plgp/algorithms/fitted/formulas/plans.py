@@ -8,7 +8,7 @@ import numpy as np
 
 from .... import _core
 from ...._support.arrays import Floats, Indices
-from . import tuning
+from . import tries, tuning
 from .expression import Sum, call, factors_of, features_of, free, monomial, product
 from .observations import Observations
 from .template import Template
@@ -122,7 +122,7 @@ class Planner:
             kinds |= {factor[0] for factor in factors_of(front[0])}
         library = np.clip(tuning.LIBRARY_CELLS * work / len(rows), *tuning.LIBRARY_SIZES)
         most_expressions = tuning.MOST_EXPRESSIONS * max(work / tuning.USUAL_RUN, 1)
-        return _core.formulas.Plan(
+        return tries.Plan(
             self.evidence,
             sample,
             rows=counted,
@@ -242,10 +242,10 @@ class Planner:
         data, y = self.data, self.data.y[rows]
         is_signed = bool(y.min() < 0 < y.max())
         if noise == "relative" and self.template:  # a logarithm would hide a constant's wrong sign
-            return _core.formulas.Sample(data.X[rows], y, data.weights(noise)[rows] / np.abs(y))
+            return tries.Sample(data.X[rows], y, data.weights(noise)[rows] / np.abs(y))
         if noise == "relative" and may_vary and rng.random() < tuning.ENVELOPE_RUNS[is_signed]:
             size = np.abs(y) + self._power_law[1][rows] * rng.choice(tuning.ENVELOPE_SHARES)
-            return _core.formulas.Sample(data.X[rows], y, data.weights(noise)[rows] / size)
+            return tries.Sample(data.X[rows], y, data.weights(noise)[rows] / size)
         return data.sample(noise, rows)
 
 
@@ -257,4 +257,4 @@ def _transformed(
     if transform.outer[0] != "group":  # it has flat spots, where no row should count for all
         stretch = np.maximum(stretch, np.quantile(stretch, 0.1) + 1e-300)
     weights, y = data.weights(noise)[rows] / stretch, transform.forward(y)
-    return _core.formulas.Sample(data.X[rows], y, weights / np.abs(weights * y).max())
+    return tries.Sample(data.X[rows], y, weights / np.abs(weights * y).max())

@@ -10,7 +10,7 @@ import numpy as np
 from .... import _core
 from ...._support.arrays import Floats
 from ....program.law import RIVAL_NATS
-from . import tuning
+from . import tries, tuning
 from .dimensions import dimensionless_groups
 from .expression import OPERATOR_OF, Sum, features_of, is_linear, monomial
 from .observations import Observations
@@ -83,9 +83,9 @@ class TargetSearch:
         if dimensions is not None:
             powers = dimensionless_groups(dimensions[: data.X.shape[1]], tuning.MOST_GROUPS)
             groups = list(map(monomial, powers))
-        self.evidence = _core.formulas.Evidence(
+        self.evidence = tries.Evidence(
             [(data.sample(noise), data.offset(noise)) for noise in data.noises],
-            _core.formulas.Sample(points, *np.ones((2, len(points)))),
+            tries.Sample(points, *np.ones((2, len(points)))),
             between=len(between),
             kinds=sorted(kinds),
             has_quotients="/" in operators or "inv" in operators,
@@ -137,7 +137,7 @@ class TargetSearch:
         plans = [self.planner.draw(situation, run, work, rng) for run in range(runs)]
         known = [(one.length, one.nats) for one in progress.front]
         key = int(rng.integers(2**63)), 0, 0
-        found, spent, *counts = _core.formulas.run(self.evidence, plans, known, key, self.workers)
+        found, spent, *counts = tries.run(self.evidence, plans, known, key, self.workers)
         noises = self.data.noises
         self._keep(
             [Candidate(formula, shape, noises[at], *rest) for formula, shape, at, *rest in found]

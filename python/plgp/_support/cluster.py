@@ -1,0 +1,101 @@
+"""Partitions and jobs on Dask.
+
+Every result is a task's, and nothing is scattered, so Dask recomputes what a dead worker held.
+"""
+
+import importlib
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import dask
+import distributed
+
+from .partitions import FAN_IN, Job, Partitions, Result, spill, spill_folder, spilled
+from .version import __version__
+
+
+class OnCluster(Partitions):
+    """Partitions that stay on a cluster's workers."""
+
+    def __init__(self, client: Any, futures: Sequence[Any], cleanup: ExitStack) -> None:
+        self.client, self.futures, self.cleanup = client, futures, cleanup
+        cleanup.callback(_release, futures)
+
+    @property
+    def width(self) -> int:  # type: ignore[override]
+        """How many can be worked on at once."""
+        return max(min(sum(self.client.nthreads().values()), len(self.futures)), 1)
+
+    def total(self, job: Job[Result], combine: Callable[[list[Result]], Result]) -> Result:
+        """Return a job's results for all the partitions, combined in their order."""
+        with ExitStack() as cleanup:
+            futures = _submit(self.client, job, self.futures)
+            cleanup.callback(_release, futures)
+            while len(futures) > FAN_IN:
+                runs = [futures[at : at + FAN_IN] for at in range(0, len(futures), FAN_IN)]
+                combined = _submit(self.client, partial(_combine, combine), runs)
+                cleanup.callback(_release, combined)
+                _release(futures)
+                futures = combined
+            return combine(self.client.gather(futures))
+
+    def mapped(self, job: Job[Any]) -> Partitions:
+        """Return partitions that are a job's results, in place of these."""
+        results = OnCluster(self.client, _submit(self.client, job, self.futures), self.cleanup)
+        _release(self.futures)
+        return results
+
+    replaced = mapped
+
+
+def partitions_of(delayed: Sequence[Any], cleanup: ExitStack) -> Partitions:
+    """Compute partitions on the current client's cluster, or without one to temporary files."""
+    try:
+        client = distributed.get_client()
+    except ValueError:
+        write = dask.delayed(partial(spill, spill_folder(cleanup)), pure=False)
+        return spilled(dask.compute(*(write(*item) for item in enumerate(delayed))), cleanup)
+    client.run(version_check())
+    return OnCluster(client, client.compute(list(delayed)), cleanup)
+
+
+def results_on(client: Any, job: Job[Result], items: Sequence[Any]) -> list[Result]:
+    """Return a job's result for each item and its number."""
+    futures = _submit(client, job, items)
+    try:
+        return client.gather(futures)
+    finally:
+        _release(futures)
+
+
+def version_check(wanted: str = __version__) -> Callable[[], None]:
+    """Return a function that raises on a worker without this version of plgp."""
+
+    def check() -> None:  # nested, so that Dask sends its code, and a worker needs no plgp for it
+        try:
+            found = f"plgp {importlib.import_module('plgp').__version__}"
+        except ImportError:
+            found = "no plgp"
+        if found != f"plgp {wanted}":
+            raise RuntimeError(f"a Dask worker has {found}: install plgp {wanted} on every worker")
+
+    return check
+
+
+def _submit(client: Any, job: Job[Any], items: Sequence[Any]) -> list[Any]:
+    # Dask learns how long tasks take by the first words of their keys.
+    name = f"plgp-{getattr(job, 'func', job).__name__.strip('_')}-{uuid.uuid4().hex}"
+    numbers = range(len(items))
+    return client.map(job, numbers, items, key=[(name, at) for at in numbers], pure=False)
+
+
+def _combine(combine: Callable[[list[Result]], Result], _: int, results: list[Result]) -> Result:
+    return combine(results)
+
+
+def _release(futures: Sequence[Any]) -> None:
+    for future in futures:
+        future.release()
