@@ -54,7 +54,7 @@ def table(rows, seed=0):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=list("abc"))
     X["k"] = rng.choice(list("uvwxyz"), rows)
-    return X, (X.a.abs() + X.b * (X.c > 0) + (X.k == "u") + rng.normal(0, 0.5, rows)).rename("y")
+    return X, (X.a.abs() + X.b + (X.c > 0) + (X.k == "u") + rng.normal(0, 0.5, rows)).rename("y")
 
 
 def spread(*fields, cuts=(0.2, 0.2, 0.5)):

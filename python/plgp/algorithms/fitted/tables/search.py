@@ -338,7 +338,8 @@ class TableSearch:
             return whole.progress.model
         model, *others = stage.models
         gram = None
-        if not others and len(known := self.history.grams[0]):  # it lacks only the held-out rows
+        lacks_only_held = self.paths[0].rows.count + self.held_out[0].count == whole.rows.count
+        if not others and lacks_only_held and len(known := self.history.grams[0]):
             self.held_out[0].follow(self.loss, model.basis, model.weights)
             basis = basis_of(model.terms[: len(known) - 1])
             gram = known + self.held_out[0].moments(basis, 0, False).gram
