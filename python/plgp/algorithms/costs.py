@@ -10,6 +10,8 @@ ADDITION_COST = 0.5
 FRESH_COLUMN_COST = 40.0
 #: Working out how a child differs from its parent, times the number of rows.
 PLANNING_COST = 2000.0
+#: From this many rows, a long program may run as machine code, but not with the trace cache.
+MACHINE_CODE_ROWS = 65_536
 
 
 def live_length(length: int, registers: int, outputs: int) -> float:
@@ -52,7 +54,7 @@ def trace_pays(length: float, registers: int, rows: int) -> bool:
     """Return whether trace caching is clearly faster than none."""
     saved = 0.5 * length * trace_saving(best_trace_points(length, registers))
     planning = 500 * length / rows
-    return saved > 2 * COLUMN_COST * (registers + 1) + planning
+    return rows < MACHINE_CODE_ROWS and saved > 2 * COLUMN_COST * (registers + 1) + planning
 
 
 def basic_speedup(factors: int, length: float, outputs: int) -> float:

@@ -41,18 +41,19 @@ class LGP(LinearAlgorithm):
         problem = context.problem
         registers = self.register_count(problem)
         length = self.running_length(problem)
+        asked = self.length if self.trace_points == "all" else self.trace_points
+        points = int(asked or max(costs.best_trace_points(length, registers), 1))
         cache = self.cache
         if cache == "auto":
-            fits = self.cache_memory >= 4 * (registers + 1) * problem.rows * self.population
+            fits = self.cache_memory >= 4 * registers * problem.rows * self.population * points
             cache = (
                 "trace" if fits and costs.trace_pays(length, registers, problem.rows) else "none"
             )
-        points = self.length if self.trace_points == "all" else self.trace_points
         return GenerationalSearch(
             self,
             context,
             self.first_population(context, self.population, factors=1),
             fixed=None,
             cache=cache,
-            trace_points=int(points or max(costs.best_trace_points(length, registers), 1)),
+            trace_points=points,
         )
