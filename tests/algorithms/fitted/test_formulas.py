@@ -96,8 +96,8 @@ def test_noise_gives_a_constant(rows):
 
 
 def test_copies_of_rows_are_no_evidence(rng):
-    X, y = rng.uniform(1, 2, (8, 1)), rng.normal(5, 1, 8)
-    assert PLGPRegressor(BRIEF).fit(X.repeat(20, 0), y.repeat(20)).size_ == 0
+    X, y = rng.uniform(1, 2, (12, 2)), rng.normal(5, 1, 12)
+    assert PLGPRegressor(BRIEF).fit(X.repeat(5, 0), y.repeat(5)).size_ == 0
 
 
 def test_rivals_are_in_the_front(rng):

@@ -98,7 +98,8 @@ class FittedSearch(Search):
         if self.settings.asks_for_formula:
             return math.inf
         unexplained = min(formulas.unexplained, self._table_unexplained())
-        steps = formula_tuning.WORK_BY_UNEXPLAINED
+        is_continuous = formulas.table.is_continuous
+        steps = formula_tuning.WORK_IF_CONTINUOUS if is_continuous else formula_tuning.WORK_BY_UNEXPLAINED
         allowance = next((work for most, work in steps if unexplained < most), 0.0)
         if allowance < formula_tuning.LEADING_WORK and (
             self._is_laboratory_table() or (self.tables.history.is_over and self._leader().laws)

@@ -87,6 +87,15 @@ class NumericTable:
         """The rows that constants are fitted to. They have a value in each of the columns."""
         return self._complete(self._pool)
 
+    @cached_property
+    def is_continuous(self) -> bool:
+        """Whether the table is a few complete columns of finely measured numbers."""
+        if not len(self.measured.inputs.columns) == len(self.columns) <= tuning.CONTINUOUS_COLUMNS:
+            return False
+        cells = np.sort(self._cells(self._sampled[: tuning.SCREENING_ROWS]), axis=0)
+        counts = np.count_nonzero(np.diff(cells, axis=0), axis=0)
+        return bool(np.median(counts) >= tuning.CONTINUOUS_SHARE * len(cells))
+
     def features_of(self, rows: Indices) -> Floats:
         """Return what a formula's program reads. Columns that no formula may read are zero."""
         features = np.zeros((len(rows), self.columns[-1] + 1), order="F")

@@ -119,7 +119,10 @@ EXACT_SCATTER = 1e-9
 # Formulas or the table model
 
 #: The work that formulas get once some model leaves under this share of the variance unexplained.
-WORK_BY_UNEXPLAINED = ((0.004, float("inf")), (0.02, 0.25), (0.1, 0.03))
+WORK_BY_UNEXPLAINED = ((2e-4, float("inf")), (0.004, 0.3), (0.02, 0.1), (0.1, 0.02))
+#: The same if the table has only a few numeric columns, in most of which this share of values differ.
+WORK_IF_CONTINUOUS = ((0.004, float("inf")), (0.02, 1.5), (0.25, 0.4))
+CONTINUOUS_COLUMNS, CONTINUOUS_SHARE = 12, 0.45
 #: The work that they get on any table, as a share of the table model's.
 LEAST_SHARE = 0.03
 #: The work that they get while a formula is the best model, and on a table that is like a
