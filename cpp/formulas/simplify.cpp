@@ -156,7 +156,8 @@ class Surgeon {
     const Use& use = fitter_.uses()[index];
     const Role& role = roles_[index];
     const size_t parameter = use.parameter;
-    if (is_done_[parameter]) return;
+    // A step's threshold has no derivative, and yet it matters.
+    if (is_done_[parameter] || (!use.factor && fitter_.normal(parameter, parameter) == 0)) return;
     const double value = values_[parameter], price = constant_length(grammar_);
     const auto offer = [&](double target, double saving, int twin = -1) {
       const uint64_t key = role.shape + std::bit_cast<uint64_t>(target + 0.0) + 3 * (twin + 1);
@@ -246,7 +247,6 @@ class Surgeon {
     constrain(snap, constraint);
     const double variance = variance_of(constraint);
     const bool is_idle = fitter_.normal(snap.parameter, snap.parameter) == 0;
-    if (is_idle && !(snap.saving >= kCompulsory)) return;
     const double rise = variance > 0 ? constraint.gap * constraint.gap / variance
                         : is_idle    ? 0
                                      : kInfinity;

@@ -87,10 +87,10 @@ class FittedSearch(Search):
         return self.tables.is_over or formulas.work < share * (formulas.work + self._table_work)
 
     def _has_credit(self, formulas: FormulaSearch) -> bool:
-        if not formulas.has_begun:
-            return True
+        if not formulas.has_begun and formulas.table.is_continuous:
+            return True  # one short round finds a power law, which a table model may not hint at
         allowance = self._allowance(formulas) * self.settings.effort
-        least = formula_tuning.LEAST_SHARE * self._table_work
+        least = formula_tuning.LEAST_SHARE * self._table_work - formula_tuning.ROUND_WORK
         return formulas.work < max(allowance, least) and not formulas.is_over
 
     def _allowance(self, formulas: FormulaSearch) -> float:
@@ -99,13 +99,20 @@ class FittedSearch(Search):
             return math.inf
         unexplained = min(formulas.unexplained, self._table_unexplained())
         is_continuous = formulas.table.is_continuous
-        steps = formula_tuning.WORK_IF_CONTINUOUS if is_continuous else formula_tuning.WORK_BY_UNEXPLAINED
+        steps = (
+            formula_tuning.WORK_IF_CONTINUOUS
+            if is_continuous
+            else formula_tuning.WORK_BY_UNEXPLAINED
+        )
         allowance = next((work for most, work in steps if unexplained < most), 0.0)
-        if allowance < formula_tuning.LEADING_WORK and (
-            self._is_laboratory_table() or (self.tables.history.is_over and self._leader().laws)
-        ):
-            return formula_tuning.LEADING_WORK
-        return allowance
+        if allowance >= formula_tuning.LEADING_WORK:
+            return allowance
+        is_close = formulas.unexplained < formula_tuning.HOPELESS * self._table_unexplained()
+        is_promising = self._is_laboratory_table() or (
+            self.tables.history.is_over
+            and ((is_continuous and allowance > 0 and is_close) or self._leader().laws)
+        )
+        return formula_tuning.LEADING_WORK if is_promising else allowance
 
     def _is_laboratory_table(self) -> bool:
         columns = self.measured.inputs.columns
@@ -121,9 +128,12 @@ class FittedSearch(Search):
     def _needs_no_table(self, formulas: FormulaSearch) -> bool:
         if self.settings.asks_for_formula:
             return True
-        leader = formulas.leader() if formulas.is_fine else None
-        constant = self.tables.history.stages[0].validation.mean_loss
-        return leader is not None and leader.validation <= tuning.NEGLIGIBLE_SHARE * constant
+        if not (formulas.leaves_nothing and self._may_lead(formulas, is_final=False)):
+            return False
+        # Rows that the search did not see may say otherwise.
+        leader, constant = formulas.leader(), self.tables.history.stages[0].validation.mean_loss
+        share = max(formula_tuning.HOPELESS * formulas.unexplained, formula_tuning.NEGLIGIBLE_SHARE)
+        return leader is not None and leader.validation <= share * constant
 
     def _is_finished(self) -> bool:
         formulas = self.formulas
@@ -208,7 +218,11 @@ class FittedSearch(Search):
                     "no constants were found for which the template is defined on every row"
                 )
             best = self._choice(models[0], next(iter(found), None))
-            if formulas and self._unexplained(best) < formula_tuning.NEARLY_EXACT:
+            if (
+                formulas
+                and formulas.has_begun
+                and self._unexplained(best) < formula_tuning.NEARLY_EXACT
+            ):
                 best = best._replace(is_approximation=formulas.leaves_pattern(best))
         if not (best.features or best.laws):
             threads = self.context.workers.threads

@@ -125,6 +125,14 @@ class FormulaSearch:
         return bool(self.searches) and all(one.best and one.best.is_fine for one in self.searches)
 
     @property
+    def leaves_nothing(self) -> bool:
+        """Whether what the best formulas leave is too little, or too like noise, for a table model."""
+        if self.is_fine or self.unexplained < tuning.NEGLIGIBLE_SHARE:
+            return True
+        is_close = self.table.is_continuous and self.unexplained < tuning.SLIGHT_NOISE
+        return is_close and self.is_over and not any(one.has_pattern for one in self.searches)
+
+    @property
     def length(self) -> float:
         """The nats that it takes to write the best formulas down, and to pick their columns."""
         found = [search.best for search in self.searches if search.best]

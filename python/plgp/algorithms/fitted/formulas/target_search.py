@@ -12,7 +12,7 @@ from ...._support.arrays import Floats
 from ....program.law import RIVAL_NATS
 from . import tries, tuning
 from .dimensions import dimensionless_groups
-from .expression import OPERATOR_OF, Sum, features_of, is_linear, monomial
+from .expression import OPERATOR_OF, Sum, features_of, is_linear, monomial, product
 from .observations import Observations
 from .plans import Planner, Situation
 from .template import Template
@@ -75,15 +75,24 @@ class TargetSearch:
         self, data: Observations, grammar: Grammar, seeds: Sequence[Sum], workers: _core.Workers
     ) -> None:
         self.data, self.workers, self.progress = data, workers, Progress()
+        self.grammar, self.seeds = grammar, seeds
+        self.is_curve_fit = bool(grammar.template and not grammar.template.functions)
+        if not (grammar.template or data.y.any()):  # no error would be small beside this target
+            zero = Candidate(product(times=0), 0, data.noises[0], 0.0, 0.0, 0.0, True, True)
+            self.progress = Progress([zero], rounds=1)
+
+    @cached_property
+    def planner(self) -> Planner:
+        """It is made at the first round, which many tables never get."""
+        data, grammar = self.data, self.grammar
         operators, dimensions, template = grammar.operators, grammar.dimensions, grammar.template
-        self.is_curve_fit = bool(template and not template.functions)
         kinds = {kind for kind, operator in OPERATOR_OF.items() if operator in operators}
         between, past = data.surroundings(np.random.default_rng(0))
         points, groups = np.concatenate([between, past]), []
         if dimensions is not None:
             powers = dimensionless_groups(dimensions[: data.X.shape[1]], tuning.MOST_GROUPS)
             groups = list(map(monomial, powers))
-        self.evidence = tries.Evidence(
+        evidence = tries.Evidence(
             [(data.sample(noise), data.offset(noise)) for noise in data.noises],
             tries.Sample(points, *np.ones((2, len(points)))),
             between=len(between),
@@ -99,7 +108,7 @@ class TargetSearch:
             if template
             else None,
         )
-        self.planner = Planner(data, self.evidence, kinds, seeds, template, dimensions)
+        return Planner(data, evidence, kinds, self.seeds, template, dimensions)
 
     @property
     def best(self) -> Candidate | None:
@@ -137,7 +146,7 @@ class TargetSearch:
         plans = [self.planner.draw(situation, run, work, rng) for run in range(runs)]
         known = [(one.length, one.nats) for one in progress.front]
         key = int(rng.integers(2**63)), 0, 0
-        found, spent, *counts = tries.run(self.evidence, plans, known, key, self.workers)
+        found, spent, *counts = tries.run(self.planner.evidence, plans, known, key, self.workers)
         noises = self.data.noises
         self._keep(
             [Candidate(formula, shape, noises[at], *rest) for formula, shape, at, *rest in found]
@@ -184,7 +193,7 @@ class TargetSearch:
         if best and best.is_exact:
             return self.is_settled
         if self.is_curve_fit:
-            constants = len(self.planner.template.constants) if self.planner.template else 0
+            constants = len(self.grammar.template.constants) if self.grammar.template else 0
             return (
                 idle > tuning.CURVE_FIT_PATIENCE * max(constants, 1) or work > tuning.CURVE_FIT_WORK
             )

@@ -123,11 +123,11 @@ WORK_BY_UNEXPLAINED = ((2e-4, float("inf")), (0.004, 0.3), (0.02, 0.1), (0.1, 0.
 #: The same if the table has only a few numeric columns, in most of which this share of values differ.
 WORK_IF_CONTINUOUS = ((0.004, float("inf")), (0.02, 1.5), (0.25, 0.4))
 CONTINUOUS_COLUMNS, CONTINUOUS_SHARE = 12, 0.45
-#: The work that they get on any table, as a share of the table model's.
-LEAST_SHARE = 0.03
-#: The work that they get while a formula is the best model, and on a table that is like a
-#: laboratory's: of very few columns, or of few columns and rows.
-LEADING_WORK = 2.0
+#: The work that they get on any table, as a share of the table model's, once it pays for a round.
+LEAST_SHARE, ROUND_WORK = 0.03, 0.015
+#: The work that they get while a formula is the best model or nearly so, and on a table that is
+#: like a laboratory's: of very few columns, or of few columns and rows.
+LEADING_WORK = 1.6
 CURVE_COLUMNS, LABORATORY_COLUMNS, LABORATORY_ROWS = 1, 4, 300
 #: On so few rows, a constant with the shortest description overrules the table model.
 TINY_ROWS = 30
@@ -138,5 +138,8 @@ HOPELESS = 1.5
 #: The nats that a table model counts for besides its cross-validated errors: in any case, divided
 #: by the columns (a law is likelier among few), and for each of its first terms.
 TABLE_NATS, FEW_COLUMNS_NATS, TERM_NATS, PRICED_TERMS = 3.0, 12.0, 0.5, 20
+#: No table model is tried beside a formula that leaves under the first share unexplained, or under
+#: the second as noise.
+NEGLIGIBLE_SHARE, SLIGHT_NOISE = 1e-7, 0.004
 #: A model is called an approximation only if it leaves under this share unexplained.
 NEARLY_EXACT = 0.02
