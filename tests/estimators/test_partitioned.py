@@ -11,10 +11,13 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.metrics import r2_score
 
 import plgp
+from plgp.cli import main
 from plgp.estimators import partitioned
+from plgp.tables import large
 
 dd = pytest.importorskip("dask.dataframe")
 da = pytest.importorskip("dask.array")
@@ -268,3 +271,19 @@ def test_formulas_are_the_same_on_a_cluster(cluster, client):
     pd.testing.assert_frame_equal(model.front_, expected[0])
     assert model.run_.history.evaluations.tolist() == expected[1]
     assert len({task["worker"] for task in stream.data}) == 2
+
+
+def test_the_command_line_uses_a_scheduler(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(large, "MOST_CELLS", 1000)
+    monkeypatch.setattr(large, "PARTITION_CELLS", 10_000)
+    monkeypatch.setattr(large, "SAMPLE_ROWS", 2000)
+    monkeypatch.chdir(tmp_path)  # which is not the workers' folder
+    X, y = table(12_000)
+    X.assign(y=y).to_parquet("table.parquet", row_group_size=2000)
+    arguments = ["fit", "table.parquet", "-t", "y", "--generations", "5"]
+    here = CliRunner().invoke(main, arguments)
+    done = cluster.scheduler.n_tasks
+    there = CliRunner().invoke(main, [*arguments, "--scheduler", cluster.scheduler_address])
+    assert here.exit_code == there.exit_code == 0, there.output
+    assert there.stdout == here.stdout
+    assert cluster.scheduler.n_tasks > done + 50 and not tasks_left(cluster)

@@ -62,6 +62,14 @@ def partitions_of(delayed: Sequence[Any], cleanup: ExitStack) -> Partitions:
     return OnCluster(client, client.compute(list(delayed)), cleanup)
 
 
+def partitions_on(
+    client: Any, job: Job[Any], items: Sequence[Any], cleanup: ExitStack
+) -> Partitions:
+    """Return partitions that are a job's results for some items."""
+    client.run(version_check())
+    return OnCluster(client, _submit(client, job, items), cleanup)
+
+
 def results_on(client: Any, job: Job[Result], items: Sequence[Any]) -> list[Result]:
     """Return a job's result for each item and its number."""
     futures = _submit(client, job, items)

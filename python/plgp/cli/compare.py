@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from .console import say, write
-from .options import TableSource, table_options
+from .options import TableSource, connect, scheduler_option, table_options
 
 jobs_option = click.option(
     "-j", "--jobs", type=int, default=-1, metavar="N", help="Runs at once. Default: one per core."
@@ -24,7 +24,7 @@ jobs_option = click.option(
     help="Keep finished runs, tables and a plot here. A restart then does only what is missing.",
 )
 @jobs_option
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@scheduler_option
 def compare(
     source: TableSource, settings: Path, output: Path | None, jobs: int, scheduler: str | None
 ) -> None:
@@ -44,19 +44,14 @@ def compare(
       [algorithms.forest]
       estimator = "RandomForestClassifier"    # a baseline from scikit-learn
     """  # noqa: D301
-    import joblib
-
     from .. import experiment
-    from .._support.extras import require
     from ..experiment.settings import read_settings
     from ..reproduce.reports import write_comparison
 
     arguments = read_settings(settings)
     table = source.read()
     with ExitStack() as stack:
-        if scheduler:
-            stack.enter_context(require("distributed", "dask").Client(scheduler))
-            stack.enter_context(joblib.parallel_config(backend="dask"))
+        connect(scheduler, stack)
         folder = output / "runs" if output else None
         result = experiment.compare(
             X=table.X, y=table.y, task=table.task, n_jobs=jobs, folder=folder, **arguments

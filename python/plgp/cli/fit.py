@@ -1,6 +1,7 @@
 """``plgp fit``: its arguments."""
 
 import json
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from .._support.extras import require
 from ..algorithms import NAMES
 from .console import check_output
-from .options import TableSource, table_options
+from .options import TableSource, connect, scheduler_option, table_options
 
 _HOLDOUT = 0.2
 #: The options that only a regressor has. Giving one sets the task.
@@ -155,6 +156,7 @@ def _parse_units(_: click.Context, __: click.Parameter, pairs: list[str]) -> dic
 @click.option(
     "-j", "--jobs", default=-1, metavar="N", help="Threads to use.  [default: every core]"
 )
+@scheduler_option
 def fit(
     source: TableSource,
     output: str | None,
@@ -164,6 +166,7 @@ def fit(
     settings: dict[str, Any],
     seed: int,
     jobs: int,
+    scheduler: str | None,
     groups: str | None,
     monotonic_cst: dict[str, int],
     sigma: str | None,
@@ -184,6 +187,7 @@ def fit(
     from .._support.checks import check_number
     from ..algorithms.registry import make_algorithm
     from ..tables.header import find_columns
+    from ..tables.large import LargeTable
     from .fitting import fit_table
 
     if holdout is None:  # a measurement of constants should use every row
@@ -199,9 +203,14 @@ def fit(
         if source.columns["task"] == "classification":
             raise click.UsageError(f"--{name.replace('_', '-')} is for regression")
         source.columns["task"] = "regression"
-    table = source.read(groups=groups, sigma=sigma)
-    for parameter, by_column in ("monotonic_cst", monotonic_cst), ("units", units):
-        if by_column:
-            names = table.X.columns[find_columns(list(by_column), list(table.X))]
-            parameters[parameter] = dict(zip(names, by_column.values(), strict=True))
-    fit_table(table, parameters, seed, holdout, output, report)
+    if scheduler and not parameters["algorithm"].reads_tables:
+        raise click.UsageError("--scheduler is for the default algorithm")
+    with ExitStack() as cleanup:
+        large = LargeTable(seed, connect(scheduler, cleanup), cleanup)
+        may_stream = parameters["algorithm"].reads_tables
+        table = source.read(large if may_stream else None, groups=groups, sigma=sigma)
+        for parameter, by_column in ("monotonic_cst", monotonic_cst), ("units", units):
+            if by_column:
+                names = table.X.columns[find_columns(list(by_column), list(table.X))]
+                parameters[parameter] = dict(zip(names, by_column.values(), strict=True))
+        fit_table(table, large, parameters, seed, holdout, output, report)

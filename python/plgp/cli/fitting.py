@@ -13,6 +13,7 @@ from ..estimators.base import PLGPEstimator
 from ..model import display
 from ..model.explaining.outline import score_lines
 from ..tables import Table
+from ..tables.large import LargeTable
 from .console import describe, handling, say, write
 from .holdout import rows_to_test_on
 from .progress import ProgressDisplay
@@ -35,6 +36,7 @@ class _Interruption:
 
 def fit_table(
     table: Table,
+    large: LargeTable,
     parameters: dict[str, Any],
     seed: int,
     holdout: float,
@@ -48,14 +50,18 @@ def fit_table(
     groups = None if table.groups is None else table.groups[~held]
     bars = {} if table.sigma is None else {"sigma": table.sigma[~held]}
     X, y = table.X[~held], table.y[~held]
+    learnt, count = X, f"{len(y):,}"
+    if large.rows:  # the table is a sample, and the partitions have all but its held-out rows
+        held &= large.is_drawn(table)
+        learnt, count = large.without(table, held), "the other" if held.any() else "all"
     say(
-        f"Fitting {type(model.algorithm).__name__} to {len(y):,} rows"
+        f"Fitting {type(model.algorithm).__name__} to {count} rows"
         + (f", with {held.sum():,} more held out." if held.any() else ", with none held out.")
     )
     interruption = _Interruption()
     with handling(interruption, signal.SIGINT, signal.SIGTERM):
         with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as shown:
-            model.fit(X, y, groups=groups, callbacks=shown.update, **bars)
+            model.fit(learnt, y, groups=groups, callbacks=shown.update, **bars)
             interruption.stops = False
         if not hasattr(model, "run_"):
             raise KeyboardInterrupt

@@ -5,17 +5,20 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from .._support.extras import require
 from . import samples
 from .console import say
 
 if TYPE_CHECKING:
     from ..model.file import Contents
     from ..tables import Table
+    from ..tables.large import LargeTable
 
 Command = Callable[..., None]
 Decorator = Callable[[Any], Any]
@@ -64,6 +67,22 @@ model_options = _all(
     ),
 )
 
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
+)
+
+
+def connect(scheduler: str | None, cleanup: ExitStack) -> Any:
+    """Return a client of any cluster at that address, and make it joblib's backend."""
+    if not scheduler:
+        return None
+    import joblib
+
+    client = cleanup.enter_context(require("distributed", "dask").Client(scheduler))
+    cleanup.enter_context(joblib.parallel_config(backend="dask"))
+    return client
+
+
 output_option = click.option(
     "-o", "--output", metavar="FILE", help="Write to this file, and not to standard output."
 )
@@ -87,18 +106,21 @@ class TableSource:
     columns: dict[str, Any]  # what `read_table` is told of them
     options: dict[str, Any]  # of `FileOptions`
 
-    def read(self, **aside: str | None) -> Table:
+    def read(self, large: LargeTable | None = None, **aside: str | None) -> Table:
         """Read it, and say what was made of it. `aside` names columns that are no inputs."""
         from ..tables import FileOptions, read_table
         from .summary import summary
 
         arguments: Any = dict(self.columns, **aside, options=FileOptions(**self.options))
+        arguments["narrow"] = large and large.narrow
         if self.data in samples.TARGETS and not os.path.isfile(self.data):
             arguments["target"] = arguments["target"] or samples.TARGETS[self.data]
             with samples.sample_file(self.data) as path:
                 table = read_table(path, **arguments)
         else:
             table = read_table(self.data, **arguments)
+        if large and large.rows:
+            say(f"The table has {large.rows:,} rows, so it is read in parts. First, a sample:")
         for note in table.notes:
             say(f"Note: {note}")
         for line in summary(table):

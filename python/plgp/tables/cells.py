@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -90,6 +90,7 @@ class Source:
     is_declared: bool = False  # whether it states the types of its columns
     not_inputs: dict[int, str] = field(default_factory=dict)  # and why, by position
     date_orders: dict[str, str] = field(default_factory=dict)  # that earlier blocks have shown
+    files: Any = None  # the `ParquetFiles`, which can also be read in any order
 
 
 def tidy(name: str) -> str:

@@ -3,9 +3,9 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,41 +28,87 @@ def parts_of(path: str) -> list[str]:
     return sorted(parts, key=lambda part: re.sub(r"\d+", lambda run: run[0].zfill(20), part))
 
 
-def open_parquet(parts: list[str], request: Request) -> Source:
-    """Open Parquet files as one table. A folder named like year=2024 adds a column."""
-    import pyarrow.dataset as ds  # slow to import
+class Piece(NamedTuple):
+    """Consecutive row groups of one file."""
 
-    base = os.path.commonpath([os.path.dirname(part) for part in parts])
-    dataset = ds.dataset(parts, partitioning="hive", partition_base_dir=base)
-    schemas = [dataset.schema, *(part.physical_schema for part in dataset.get_fragments())]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    pandas = dataset.schema.pandas_metadata or {}
-    types = {each["field_name"]: each for each in pandas.get("columns", [])}
-    not_inputs, read, keys = {}, [], set(map(loose, request.wanted))
-    for position, field in enumerate(schema):
-        kind = str(field.type)
-        if field.name in pandas.get("index_columns", []):
-            not_inputs[position] = "it is the table's index"
-        elif pa.types.is_nested(field.type) or re.search("binary|extension<(?!.*period)", kind):
-            not_inputs[position] = "it holds binary or nested values"
-        if position not in not_inputs or loose(field.name) in keys:
-            read.append(field.name)
+    path: str
+    shared: dict[str, Any]  # the cells that the names of its folders give
+    groups: range
+    first: int  # the number of its first row in the table
 
-    def blocks() -> Iterator[Block]:
-        first, rows = 1, max(_BLOCK_CELLS // max(len(read), 1), 256)
-        for part in dataset.get_fragments():  # a dataset's own scanner reads ahead without a limit
-            file = pyarrow.parquet.ParquetFile(part.path, buffer_size=2**16, pre_buffer=False)
+
+class ParquetFiles:
+    """Parquet files as one table. A folder named like year=2024 adds a column."""
+
+    def __init__(self, parts: list[str], wanted: Collection[str]) -> None:
+        import pyarrow.dataset as ds  # slow to import
+
+        base = os.path.commonpath([os.path.dirname(part) for part in parts])
+        dataset = ds.dataset(parts, partitioning="hive", partition_base_dir=base)
+        schemas, self._files = [dataset.schema], []
+        for part in dataset.get_fragments():
+            schemas.append(part.physical_schema)
             shared = ds.get_partition_keys(part.partition_expression)
-            for batch in file.iter_batches(rows, columns=read, use_threads=False):
-                columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
-                stored = dict(zip(batch.schema.names, batch.columns, strict=True))
-                for name in read:
-                    cells = stored.get(name) or pa.repeat(shared.get(name), len(batch))
-                    columns[name] = _plain(cells.cast(schema.field(name).type), types.get(name, {}))
-                yield Block(pa.table(columns), np.arange(first, first := first + len(batch)))
+            sizes = [group.num_rows for group in part.row_groups]
+            self._files.append((os.path.abspath(part.path), shared, sizes))
+        self.rows = sum(sum(sizes) for *_, sizes in self._files)
+        self.schema = pa.unify_schemas(schemas, promote_options="permissive")
+        pandas = dataset.schema.pandas_metadata or {}
+        self._types = {each["field_name"]: each for each in pandas.get("columns", [])}
+        self.not_inputs, self.read, keys = {}, [], set(map(loose, wanted))
+        for position, field in enumerate(self.schema):
+            kind = str(field.type)
+            if field.name in pandas.get("index_columns", []):
+                self.not_inputs[position] = "it is the table's index"
+            elif pa.types.is_nested(field.type) or re.search("binary|extension<(?!.*period)", kind):
+                self.not_inputs[position] = "it holds binary or nested values"
+            if position not in self.not_inputs or loose(field.name) in keys:
+                self.read.append(field.name)
 
-    names, style = list(map(tidy, schema.names)), Style(doubtful=",")
-    return Source(request, names, blocks(), style=style, is_declared=True, not_inputs=not_inputs)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_files": []}  # whoever reads a piece needs no list of the others
+
+    def pieces(self, cells: int) -> list[Piece]:
+        """Return all the rows, in pieces of about that many cells if the row groups allow."""
+        pieces, first = [], 1
+        for path, shared, sizes in self._files:
+            start = rows = 0
+            for stop, size in enumerate(sizes, 1):
+                rows += size
+                if rows and (rows * len(self.read) >= cells or stop == len(sizes)):
+                    pieces.append(Piece(path, shared, range(start, stop), first))
+                    start, first, rows = stop, first + rows, 0
+        return pieces
+
+    def blocks(self, piece: Piece, cells: int) -> Iterator[Block]:
+        """Yield a piece's rows, in blocks of up to about that many cells."""
+        schema, read, first = self.schema, self.read, piece.first
+        rows = max(cells // max(len(read), 1), 256)
+        # A dataset's own scanner reads ahead without a limit.
+        file = pyarrow.parquet.ParquetFile(piece.path, buffer_size=2**16, pre_buffer=False)
+        for batch in file.iter_batches(rows, list(piece.groups), read, use_threads=False):
+            columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
+            stored = dict(zip(batch.schema.names, batch.columns, strict=True))
+            for name in read:
+                column = stored.get(name) or pa.repeat(piece.shared.get(name), len(batch))
+                column = column.cast(schema.field(name).type)
+                columns[name] = _plain(column, self._types.get(name, {}))
+            yield Block(pa.table(columns), np.arange(first, first := first + len(batch)))
+
+
+def open_parquet(parts: list[str], request: Request) -> Source:
+    """Open Parquet files as one table."""
+    files = ParquetFiles(parts, request.wanted)
+    pieces = files.pieces(_BLOCK_CELLS)
+    return Source(
+        request,
+        list(map(tidy, files.schema.names)),
+        (block for piece in pieces for block in files.blocks(piece, _BLOCK_CELLS)),
+        style=Style(doubtful=","),
+        is_declared=True,
+        not_inputs=files.not_inputs,
+        files=files,
+    )
 
 
 def _plain(column: Any, in_pandas: dict[str, Any]) -> pa.Array:

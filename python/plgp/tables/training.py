@@ -1,13 +1,14 @@
 """Reads a whole file into features and a target."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .._support.arrays import Indices
 from .._support.checks import check_choice
 from .._support.files import StrPath
 from ..preparation import kinds
@@ -43,6 +44,8 @@ class Table:
         All that was skipped or not read at face value. Show these to the user.
     groups, sigma : Series or None
         The columns that were set aside under those names.
+    lines : ndarray of int or None
+        Where each row is in the file.
     """
 
     X: pd.DataFrame
@@ -52,6 +55,7 @@ class Table:
     notes: tuple[str, ...] = ()
     groups: pd.Series | None = None
     sigma: pd.Series | None = None
+    lines: Indices | None = None
 
 
 def read_table(
@@ -65,6 +69,7 @@ def read_table(
     groups: str | None = None,
     sigma: str | None = None,
     options: FileOptions | None = None,
+    narrow: Callable[[Source, dict[int, str]], None] | None = None,
 ) -> Table:
     """Read a text, Excel or Parquet file.
 
@@ -83,6 +88,8 @@ def read_table(
         Columns that are no inputs, but name each row's group or give its target's standard error.
     options : FileOptions, optional
         The layout, and how numbers and dates are spelled.
+    narrow : callable, optional
+        Gets the open file and the roles of its columns, and may leave only some rows to be read.
 
     Returns
     -------
@@ -112,19 +119,21 @@ def read_table(
             choice = listed(source.names) + last
             raise LayoutError(f"name the column to predict with --target: one of {choice}")
         roles = _roles(source, given | {"ignored": ignore})
+        if narrow:
+            narrow(source, roles)
         columns = _usable_rows(_read_columns(source), roles)
         special = {role: columns[position] for position, role in roles.items()}
         task, reason = (task, "") if task else _infer_task(special["the target"])
         y = _read_target(special["the target"], task)
         X = _read_features(columns, roles)
         known = y.notna().to_numpy()
-        aside = [
-            _read_aside(special[role].filter(known), role) if role in special else None
+        group_of_row, bars = (
+            read_aside(special[role].filter(known), role) if role in special else None
             for role in ("the groups", "sigma")
-        ]
+        )
     if not known.all():
         X, y = X[known].reset_index(drop=True), y[known].reset_index(drop=True)
-    return Table(X, y, task, reason, tuple(notes), *aside)
+    return Table(X, y, task, reason, tuple(notes), group_of_row, bars, columns[0].lines[known])
 
 
 def _roles(source: Source, given: dict[str, Sequence[str]]) -> dict[int, str]:
@@ -222,7 +231,8 @@ def _read_target(column: Column, task: str) -> pd.Series:
     return pd.Series(values, name=column.name)
 
 
-def _read_aside(column: Column, role: str) -> pd.Series:
+def read_aside(column: Column, role: str) -> pd.Series:
+    """Return the groups or the error bars."""
     values = column.as_numbers() if role == "sigma" else unified(column)
     if (gaps := pd.isna(values)).any():
         raise ValueError(f"{quote(column.name)} is {role}, but lacks a value: {column.cite(gaps)}")
