@@ -99,6 +99,37 @@ def test_the_score_is_that_of_the_saved_model_on_rows_it_never_saw(houses, data)
     assert Path("a.json").read_bytes() == Path("b.json").read_bytes()
 
 
+def test_the_sample_s_model_reads_as_its_true_rule():
+    printed = run("fit", "houses", "--max-terms", 6, "-o", "m.json").stdout
+    assert float(re.search(r"age: .*; (\S+) per unit", printed)[1]) == pytest.approx(-600, abs=80)
+    assert "door_number" not in printed
+    assert "counts as its column's median" in run("show", "m.json", "--all").stdout
+    assert "weights" in run("show", "m.json", "--program").stdout
+
+
+def test_predictions_come_with_reasons_and_intervals(houses, data):
+    fit(data, "-o", "m.json")
+    printed = run("predict", "m.json", data, "--explain", "--interval").stdout
+    table, model = pd.read_csv(io.StringIO(printed)), plgp.load("m.json")
+    expected = model.predict_interval(houses[["area", "town"]])
+    np.testing.assert_allclose(table[["price low", "price high"]], expected)
+    assert table.columns[3:].tolist() == ["reason 1", "reason 2", "reason 3"]
+    largest = houses.area.argmax()
+    assert re.fullmatch(rf"area = {houses.area[largest]}( with .+)?: \+\d+", table["reason 1"][largest])
+    narrow = pd.read_csv(io.StringIO(run("predict", "m.json", data, "--interval", 0.5).stdout))
+    assert (narrow["price high"] < table["price high"]).all()
+
+
+def test_a_class_s_reasons_speak_for_it(houses):
+    houses.assign(price=houses.area > houses.area.median()).to_csv("c.csv", index=False)
+    run("fit", "c.csv", "-t", "price", "--max-terms", 1, "-o", "m.json")
+    table = pd.read_csv(io.StringIO(run("predict", "m.json", "c.csv", "--explain").stdout))
+    for row in houses.area.argmin(), houses.area.argmax():
+        factor = table["reason 1"].fillna("odds ×1")[row].split("odds ×")[1]
+        assert float(factor.replace(",", "")) >= 1
+    assert "needs a regressor" in run("predict", "m.json", "c.csv", "--interval", status=2).stderr
+
+
 def test_without_held_out_rows_the_score_says_so(data):
     assert "\nTraining R²" in fit(data, "--holdout", "0").stdout
 

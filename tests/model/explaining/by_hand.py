@@ -65,7 +65,7 @@ class Reader:
             elif re.fullmatch(r"[-\d.]+", value):
                 holds &= (np.abs(self.numbers[name] - number(value)) < 0.5) == (relation == "is")
             else:
-                holds &= np.isin(self.labels[name], value.split(" or ")) == (relation == "is")
+                holds &= np.isin(self.labels[name], re.split(" n?or ", value)) == (relation == "is")
         return holds * 1.0
 
     def levels(self, name, clauses, read):

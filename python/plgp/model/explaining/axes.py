@@ -337,4 +337,6 @@ def condition_text(part: Part) -> str:
     # Labels are listed from the side that does not stand for all the others.
     is_negated = holds[-2] if axis.feature is None else holds.mean() > 0.5
     labels = [axis.labels[at] for at in np.flatnonzero(holds != is_negated)] or ["nothing"]
-    return f"{axis.name} is {'not ' if is_negated else ''}{' or '.join(labels)}"
+    return f"{axis.name} is " + (
+        "not " + " nor ".join(labels) if is_negated else " or ".join(labels)
+    )

@@ -158,7 +158,8 @@ class Outline:
             notes.append(
                 f"A line that does not apply has no effect. Between two values that it gives 'at', "
                 f"an effect runs straight{scale}, or along the parabola or cubic 'through' those "
-                "between. It jumps at an arrow, and holds past its ends unless it 'goes on' or has none."
+                "between. It jumps at an arrow. Past its ends, if it has any, it holds unless it "
+                "'goes on'."
             )
         if model.clips:
             notes.append(
@@ -199,7 +200,11 @@ class Outline:
             return score_lines("Validation", scores, rows)
         measure = "accuracy" if isinstance(self.model.target, Classes) else "R²"
         known = {"Validation": candidate.validation_score, "Training": candidate.training_score}
-        lines = (f"{kind} {measure}: {score_text(x)}" for kind, x in known.items() if x is not None)
+        lines = (
+            f"{kind} {measure}: {score_text(x, measure)}"
+            for kind, x in known.items()
+            if x is not None
+        )
         return list(lines)[:1]
 
 
@@ -208,17 +213,18 @@ def score_lines(kind: str, scores: Scores, rows: str) -> list[str]:
     lines = []
     for measure, (own, linear, constant) in scores.measures.items():
         pairs = ("linear model", linear), ("constant", constant)
-        others = ", ".join(f"{name} {score_text(x)}" for name, x in pairs if x is not None)
+        others = ", ".join(f"{name} {score_text(x, measure)}" for name, x in pairs if x is not None)
         name = f"{kind} {measure}" if kind else measure[0].upper() + measure[1:]
-        lines.append(f"{name}: {score_text(own)}" + f" ({others})" * bool(others))
+        lines.append(f"{name}: {score_text(own, measure)}" + f" ({others})" * bool(others))
     return [f"Scored on {rows}.", *lines]
 
 
-def score_text(value: float | None) -> str:
+def score_text(value: float | None, measure: str) -> str:
     """Return a score with about four digits."""
     if value is None:
         return "unknown"
-    return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) <= 1 else figure(value, 4)
+    has_unit = measure.endswith(("error", "quantile loss"))
+    return figure(value, 4) if has_unit or abs(value) >= 10 else f"{value:z.4f}"
 
 
 def counted(count: int, noun: str) -> str:
