@@ -115,7 +115,9 @@ def test_predictions_come_with_reasons_and_intervals(houses, data):
     np.testing.assert_allclose(table[["price low", "price high"]], expected)
     assert table.columns[3:].tolist() == ["reason 1", "reason 2", "reason 3"]
     largest = houses.area.argmax()
-    assert re.fullmatch(rf"area = {houses.area[largest]}( with .+)?: \+\d+", table["reason 1"][largest])
+    assert re.fullmatch(
+        rf"area = {houses.area[largest]}( with .+)?: \+\d+", table["reason 1"][largest]
+    )
     narrow = pd.read_csv(io.StringIO(run("predict", "m.json", data, "--interval", 0.5).stdout))
     assert (narrow["price high"] < table["price high"]).all()
 

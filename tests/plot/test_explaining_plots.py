@@ -57,7 +57,9 @@ def test_each_part_of_a_date_and_a_gap_is_drawn_alone():
     days = pd.Series(pd.date_range("2021-01-04", periods=700, freq="D"))
     table = pd.DataFrame({"day": days, "rain": np.where(np.arange(700) % 5, 1.0, np.nan)})
     y = np.arange(700) / 10 + 21 * (days.dt.day_of_week == 6) + 10 * table.rain.isna()
-    model = plgp.PLGPRegressor(algorithm=plgp.FittedPLGP(evolved_terms=False), loss="huber").fit(table, y + RNG.normal(0, 0.1, 700))
+    model = plgp.PLGPRegressor(algorithm=plgp.FittedPLGP(evolved_terms=False), loss="huber").fit(
+        table, y + RNG.normal(0, 0.1, 700)
+    )
     trend, week, rain = Figure().subplots(3)
     assert np.ptp(plot.effect(model, table, "day", trend).lines[0].get_ydata()) == pytest.approx(
         68.5, abs=3

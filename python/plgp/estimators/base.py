@@ -3,18 +3,19 @@
 import dataclasses
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import validate_data
 
 from .._support.arrays import Floats
-from .._support.checks import check_choice, check_flag, check_integer, check_number
+from .._support.checks import check_choice, check_flag, check_number
 from .._support.files import StrPath
 from .._support.partitions import Partitions, is_dask
 from ..evolution.loop import Callback, evolve
@@ -22,18 +23,18 @@ from ..evolution.search import Algorithm
 from ..export import export, to_sympy
 from ..model import Model, display, markup
 from ..model import file as model_file
-from ..model.explaining.evidence import Evidence, Scores
+from ..model.explaining.evidence import Evidence
 from ..model.explaining.explanation import Explanation
 from ..model.explaining.sample import Sample
-from ..model.explaining.scores import Rows
 from ..model.front import Front
-from ..preparation.columns import Table, as_table, column_names, read_columns
+from ..preparation.columns import Table, as_table, column_names
 from ..preparation.inputs import Inputs
 from ..preparation.survey import Part
-from ..preparation.targets import Classes, Target
+from ..preparation.targets import Target
 from ..problem import Problem, relative_weights
 from ..program import Program
 from . import training
+from .asking import ExplainingMixin
 from .parameters import parameters_to_json
 from .partitioned import Remainder, fit_partitioned
 from .results import front_of
@@ -43,7 +44,7 @@ from .training import Task
 _NESTED = "algorithm__"
 
 
-class PLGPEstimator(BaseEstimator):
+class PLGPEstimator(ExplainingMixin, BaseEstimator):
     """The parameters, attributes and methods of both `PLGPClassifier` and `PLGPRegressor`.
 
     Parameters
@@ -222,7 +223,9 @@ class PLGPEstimator(BaseEstimator):
         front = front_of(run, inputs, target, problem)
         sample = sample_of(run, front, table, task, problem, self._quantile())
         self._adopt(front, named_columns, {}, sample)
-        self.run_ = run
+        # Predictions for training rows stay in the sample, which no pickle holds.
+        solutions = tuple(one._replace(held_out=None) for one in run.front)
+        self.run_ = dataclasses.replace(run, front=solutions)
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
         return self
@@ -269,10 +272,6 @@ class PLGPEstimator(BaseEstimator):
     def _calibrated(self, target: Any, program: Program, problem: Problem) -> Target:
         return target
 
-    def _quantile(self) -> float | None:
-        """Return the quantile that predictions aim at, if they do not aim at the mean."""
-        return None
-
     def _adopt(
         self,
         front: Front,
@@ -313,23 +312,6 @@ class PLGPEstimator(BaseEstimator):
             validate_data(self, header, reset=False, skip_check_array=True)
         return table
 
-    def _rows(self, X: Any, y: ArrayLike) -> Rows:
-        """Return rows and their targets as numbers. A label that training did not have is -1."""
-        columns, target = self.model_.inputs.columns, self.model_.target
-        matrix = read_columns(self._table_like_training(X), columns, range(len(columns)))
-        actual, shape = (
-            np.asarray(y),
-            (len(matrix), *([] if is_classifier(self) else [len(target.names)])),
-        )
-        if actual.size != np.prod(shape):
-            raise ValueError(f"y has the shape {actual.shape}, but predictions have {shape}")
-        if isinstance(target, Classes):
-            return Rows(matrix, pd.Index(target.labels).get_indexer(actual.ravel()))
-        return Rows(matrix, actual.astype(float).reshape(shape))
-
-    def _scores(self, X: Any, y: ArrayLike) -> Scores:
-        return self._explained().scores(self._rows(X, y), self._quantile())
-
     def _run(self, X: Any, labels: bool = False) -> NDArray[Any]:
         model = self.model_
         return model.run(model.read(self._table_like_training(X)), self.n_jobs, labels)
@@ -365,73 +347,6 @@ class PLGPEstimator(BaseEstimator):
         is a formula, which is computed at any distance from the data), ``chosen`` and ``formula``.
         """
         return self._fitted_front().table()
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share of the variation in predictions, on training rows."""
-        return self._explained().column_shares()
-
-    @property
-    def terms_(self) -> pd.DataFrame:
-        """A row for each term of the model, the most important first.
-
-        ``term`` is its text, in the user's columns and units. ``weight`` multiplies it; with
-        several targets or more than two classes, ``weights`` has one for each. ``importance`` is
-        its share of the variation. The model is `intercept_` plus these, on the scale that
-        `contributions` describes.
-        """
-        return self._explained().table()
-
-    @property
-    def intercept_(self) -> float | Floats:
-        """What the weighted `terms_` are added to: one number, or one for each of their weights."""
-        bias = self._explained().terms.bias
-        return float(bias[0]) if len(bias) == 1 else bias.copy()
-
-    @property
-    def tables_(self) -> dict[str, pd.Series]:
-        """For each ``table(column)`` in `terms_`, the number that it gives each category."""
-        return self._explained().tables()
-
-    def contributions(self, X: Any, output: Any = None) -> pd.DataFrame:
-        """Return what each term adds to each row's prediction.
-
-        A row sums to its prediction, or to its logarithm where the loss has that link. With two
-        classes it sums to the log-odds of the second. With more, it sums to the log of a class's
-        probability, less the mean of those of all classes.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like, shape (rows, columns)
-            The training columns, in order.
-        output : str or label, optional
-            The target or the class to explain. The default is each row's predicted class, or
-            every target under a heading of its own.
-
-        Returns
-        -------
-        DataFrame
-            "baseline", which is the mean on training rows, and then a column for each of
-            `terms_`. If the model clips or smooths its predictions, "limits" has what that adds.
-        """
-        explanation, table = self._explained(), self._table_like_training(X)
-        found = explanation.contributions(explanation.model.read(table), output, self.n_jobs)
-        found.index = getattr(table, "index", found.index)
-        return found
-
-    def describe(self, digits: int = 3) -> str:
-        """Return the whole of what `print` shows the leading part of.
-
-        Parameters
-        ----------
-        digits : int
-            How many significant digits each effect has.
-
-        Returns
-        -------
-        str
-        """
-        return display.as_text(self._explained(), None, check_integer("digits", digits, 1, 15))
 
     def select(self, index: int | None = None, *, max_size: int | None = None) -> Self:
         """Switch to another program of `front_`.
@@ -472,19 +387,18 @@ class PLGPEstimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Carry the model as its file, which later releases can read though classes move."""
         state = dict(super().__getstate__())
-        if self.__sklearn_is_fitted__():
-            contents = self._contents()  # and not the sample of training rows
-            try:
-                state["_explanation"] = model_file.encode(contents)
-            except ValueError:  # labels that no file can hold
-                state["_explanation"] = contents
+        if state.pop("_explanation", None):  # which has a sample of the training rows
+            state["_front"] = self._contents()
+            with suppress(ValueError):  # labels that no file can hold
+                state["_front"] = model_file.encode(state["_front"])
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if contents := state.get("_explanation"):
+        state = dict(state)
+        if contents := state.pop("_front", None):
             if isinstance(contents, bytes):
                 contents = model_file.decode(contents, "<pickle>")
-            state = state | {"_explanation": Explanation(contents.front, contents.evidence)}
+            state["_explanation"] = Explanation(contents.front, contents.evidence)
         super().__setstate__(state)
 
     def export(

@@ -120,6 +120,7 @@ def test_a_file_or_a_pickle_answers_alike_and_holds_no_rows(table, tmp_path):
             assert str(other.select(row)) == str(model.select(row))
             np.testing.assert_array_equal(other.predict_interval(X), model.predict_interval(X))
         pd.testing.assert_frame_equal(other.contributions(X), model.contributions(X))
+    assert all(one.held_out is None for one in model.run_.front)
     for saved in path.read_bytes(), pickled:
         found = [repr(v).encode() in saved or np.float64(v).tobytes() in saved for v in X.price]
         assert sum(found) <= 33 + 12 * len(model.front_)  # quantiles, and the places of widenings
