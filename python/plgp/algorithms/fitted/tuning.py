@@ -8,9 +8,10 @@ FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1500
 MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
-#: The rounds without a better model after which a search ends, if its model has or has not
-#: outgrown the best by this factor.
-PATIENCE, LONG_PATIENCE, OVERGROWTH = 2, 7, 1.5
+#: The rounds without progress after which growth ends, if its model has or has not overgrown: become
+#: this many times as large as the best, and worse by this share of the loss left or removed.
+PATIENCE, LONG_PATIENCE = 2, 7
+OVERGROWTH, OVERFIT = 1.5, 0.02
 #: The same, before weak products are let in.
 WARY_PATIENCE = 3
 #: Sizes up to about this are all equally easy to read.
@@ -56,8 +57,8 @@ PIECE_COST = 1.15
 #: What a product pays before that, however cheap its pieces are.
 LEAST_PRODUCT_COST = 0.85
 #: Among the many products, chance alone gives some of this many standard errors. None that is
-#: weaker joins until simple terms have stopped paying, or this many products have passed it.
-CHANCE_PRODUCTS, MANY_PRODUCTS = 3.3, 8
+#: weaker joins until simple terms have stopped paying, or enough products have passed it.
+CHANCE_PRODUCTS = 3.3
 #: The final model has the terms of every fold to choose from, and so pays a little more.
 FINAL_PENALTY = 1.08
 #: The terms of a program that a fit starts from.
@@ -94,6 +95,8 @@ CROWDING = 0.96
 CLIPPED_QUANTILE = 0.995
 #: The tables of categories that are proposed in a round, and the share that is refitted.
 NEW_TABLES, REFITTED_TABLES = 6, 0.5
+#: The level of unseen categories is shrunk by this many more rows.
+UNSEEN_PRIOR_ROWS = 30.0
 
 # Evolved terms
 
@@ -124,6 +127,8 @@ class Style(NamedTuple):
     ridge_rows: float = 25.0
     #: It is halved for a term whose effect is this many times the penalty.
     ridge_reach: float = 10.0
+    #: How many strong products show that a table has weak ones too.
+    many_products: int = 8
     #: An evolved term's multiple of the penalty.
     evolved_cost: float = 1.4
     #: It pays only for the share of itself that the model lacks, but for no less than this.
@@ -144,7 +149,9 @@ STYLES = {
         relaxation=0,
         ridge=0.07,
         ridge_reach=100,
-        evolved_cost=1.15,
+        lasso_share=0.35,
+        many_products=3,
+        evolved_cost=1,
         least_novelty=0.3,
         populations=2,
     ),

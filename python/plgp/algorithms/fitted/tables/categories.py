@@ -8,6 +8,7 @@ import numpy as np
 
 from ...._support.arrays import Floats
 from ....program.pieces import Piece
+from .. import tuning
 from ..solver.rows import Rows
 from .columns import TableColumns
 from .terms import Basis, LevelTable, Term, WeightedSum
@@ -72,6 +73,10 @@ def _term(
         return None
     shrinkage = float(shrinkages[best, 0])
     values = pull / (curvature + shrinkage)
+    # Unseen categories share a level with those seen once, a few of which say little about them.
+    values[-2] *= curvature[-2] / (curvature[-2] + tuning.UNSEEN_PRIOR_ROWS * row)
+    if not values.any():
+        return None
     table = LevelTable(wanted.column, (values / np.abs(values).max()).astype(np.float32), shrinkage)
     return columns.term(wanted.pieces, table, float(np.sqrt(gains[best] / evidence[best])))
 

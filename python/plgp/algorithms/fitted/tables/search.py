@@ -195,7 +195,7 @@ class TableSearch:
         terms, outputs = self.paths[0].progress.model.terms, len(self.bias)
         chance = noise * (1 + (tuning.CHANCE_PRODUCTS - 1) / outputs**0.5)  # several vary less
         products = sum(not term.is_simple for term in terms)
-        if products >= tuning.MANY_PRODUCTS:
+        if products >= tuning.STYLES[level.style].many_products:
             history.is_wary = False
         if history.is_wary:
             return level._replace(penalty=max(level.penalty * decay, lowest), floor=chance)
@@ -223,6 +223,8 @@ class TableSearch:
     def _has_stalled(self, stage: Stage) -> bool:
         history = self.history
         has_outgrown = stage.size >= tuning.OVERGROWTH * history.best_size + tuning.SMALL_SIZE
+        loss = self.best.validation.mean_loss
+        has_outgrown &= stage.validation.mean_loss > loss + tuning.OVERFIT * self._stake(loss)
         patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
         patience = tuning.WARY_PATIENCE if history.is_wary and not has_outgrown else patience
         patience *= 1 + (self.is_capped and not history.is_wary)
@@ -352,4 +354,12 @@ class TableSearch:
         if pool:
             whole.refit(level, list(pool.values()))
         whole.settle(level) if self._is_spent else whole.advance(level, rng)
+        # Other terms may have displaced the model's own, and be further from settled.
+        if whole.rows.assess(
+            self.loss
+        ).mean_loss > stage.validation.mean_loss + tuning.OVERFIT * self._stake(
+            stage.validation.mean_loss
+        ):
+            whole.take(model)
+            whole.settle(stage.level)
         return whole.progress.model
