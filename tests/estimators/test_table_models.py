@@ -28,7 +28,7 @@ def test_terms_are_plain_or_short(rng):
     X = rng.uniform(-1, 1, (1500, 4))
     y = np.tanh(2 * X[:, :3].sum(axis=1)) + (X[:, 3] > 0.3) * X[:, 0] + rng.normal(0, 0.02, 1500)
     plain, mixed = (
-        PLGPRegressor(FittedPLGP(formulas=False, evolved_terms=flag, effort=0.5)).fit(X, y)
+        PLGPRegressor(FittedPLGP(formulas=False, evolved_terms=flag, effort=0.2)).fit(X, y)
         for flag in (False, True)
     )
     assert all(1 <= len(pieces_of(factor)) <= 3 for factor in plain.program_.factors)

@@ -66,7 +66,7 @@ class Task(NamedTuple):
         if isinstance(loss, Loss):
             loss.check(counted)
             # A shift would change what a log link means, and a unit what the user's own loss does.
-            kept = {"shift": 0.0} if loss.link == "log" else {}
+            kept: dict[str, Any] = {"shift": 0.0} if loss.link == "log" else {}
             kept = kept if loss._is_scale_free else {"shift": 0.0, "unit": 1.0}
             target = replace(target, items=tuple(replace(item, **kept) for item in target.items))
         encoded = target.encode(values.reshape(len(values), -1))

@@ -105,8 +105,8 @@ class Model:
         """The columns that a table model reads as numbers, and the ends of its reach in each."""
         read = () if not self.clips else (self.inputs.features[at] for at in self.features)
         wide = [item.extended() for item in read if isinstance(item, Number) and item.reach]
-        ends = np.reshape([(item.low, item.high) for item in wide], (-1, 2)).T
-        return np.array([item.column for item in wide], np.intp), *ends
+        low, high = np.reshape([(item.low, item.high) for item in wide], (-1, 2)).T
+        return np.array([item.column for item in wide], np.int64), low, high
 
     def _warn_past_reach(self, matrix: NDArray[Any]) -> None:
         columns, low, high = self._reaches

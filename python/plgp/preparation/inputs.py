@@ -109,7 +109,8 @@ def table_inputs(table: Table, earlier: Inputs | None) -> tuple[Inputs, Singles,
     """Return inputs for a search that reads categories itself, their features, and the table."""
     inputs, matrix = _read(table, False, earlier, 0)
     features = (
-        replace(f, reach=TREND_REACH) if isinstance(f, Number) else f for f in inputs.features
+        replace(f, reach=TREND_REACH) if isinstance(f, Number) and at == f.column else f
+        for at, f in enumerate(inputs.features)
     )
     return replace(inputs, features=tuple(features)), _encoded(inputs, matrix), matrix
 

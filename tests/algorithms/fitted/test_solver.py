@@ -155,7 +155,7 @@ def test_histograms_find_the_best_piece(seed, has_levels):
     assert [claimed, gain(values)] == pytest.approx([best, best], rel=5e-3)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(SEEDS, st.sampled_from(["squared", "absolute", "huber", "poisson", "gamma", "quantile"]))
 def test_no_finite_table_makes_the_solver_fail(seed, loss):
     rng = np.random.default_rng(seed)

@@ -8,8 +8,8 @@ FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1500
 MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
-#: The rounds without progress after which growth ends, if its model has or has not overgrown: become
-#: this many times as large as the best, and worse by this share of the loss left or removed.
+#: The rounds without progress after which growth ends, if its model has or has not overgrown:
+#: become this many times as large as the best, and worse by this share of the loss at stake.
 PATIENCE, LONG_PATIENCE = 2, 7
 OVERGROWTH, OVERFIT = 1.5, 0.02
 #: The same, before weak products are let in.
@@ -22,7 +22,7 @@ SIZE_PRICE = 0.0012
 CAPPED_PRICE = 0.1
 #: A round counts as progress if it lowers the cost by this share of the same.
 LEAST_GAIN = 0.001
-#: A model must beat the constant by this many times the loss of one validation row.
+#: A model must beat the constant by this many times what one free number gains by chance.
 SIGNIFICANCE = 2.0
 #: Once nearly every row is classified right, more confidence is not worth more terms.
 NEGLIGIBLE_LOG_LOSS = 0.1

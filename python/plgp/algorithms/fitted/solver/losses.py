@@ -87,7 +87,9 @@ class Loss(ABC):
         if self.link == "log":
             return 0.5
         errors = np.abs(y - score)
-        return float(max(np.median(errors), 0.1 * errors.mean(), 1e-9 * np.abs(y).mean()) or 1)
+        median, upper = np.quantile(errors, [0.5, 0.8])
+        # Most errors may be 0, as they are for a target that is mostly 0.
+        return float(max(max(median, upper / 4) or errors.mean(), 1e-9 * np.abs(score).mean()) or 1)
 
     def _predict(self, scores: Array) -> Array:
         return np.exp(np.minimum(scores, _LARGEST_LOG)) if self.link == "log" else scores
@@ -294,7 +296,7 @@ def loss_of(problem: Problem) -> Loss:
         )
     if isinstance(problem, Classification):
         return Softmax(problem.outputs)
-    loss = loss_named(problem.loss)  # type: ignore[arg-type]
+    loss = loss_named(problem.loss)
     loss.check(problem.y)
     return loss
 

@@ -228,10 +228,7 @@ class Rows:
             return values.take(rows, axis=1), gradient[:, rows] * boost, curvature[rows] * boost
 
         values, gradients, curvatures = zip(*self._map(of_block, self.blocks), strict=True)
-        if share < 1:
-            columns = Columns(np.concatenate(values, axis=1).T)
-        else:
-            columns = self._whole(values)
+        columns = Columns(np.concatenate(values, axis=1).T) if share < 1 else self._whole(values)
         gradient, curvature = np.concatenate(gradients, axis=1), np.concatenate(curvatures)
         unit = gradient_unit**2 / curvature_unit
         return Sample(columns, gradient, curvature, unit, curvature_unit)

@@ -102,7 +102,7 @@ def _descend(system: Floats, moments: Floats, penalty: Penalty, start: Floats) -
 def _toward_exact(
     system: Floats, inverse: Floats, moments: Floats, penalty: Penalty, weights: Floats
 ) -> Floats:
-    """Solve with each term's direction held, which coordinate descent is slow at among like terms."""
+    """Solve with each term's direction held, as coordinate descent crawls among like terms."""
     directions = weights / np.linalg.norm(weights, axis=1, keepdims=True)
     exact = inverse @ (moments - penalty.lasso[:, None] * directions)
 

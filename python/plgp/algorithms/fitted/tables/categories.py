@@ -1,4 +1,4 @@
-"""Fits the tables of categories as random effects: each level is shrunk by how little it is seen."""
+"""Fits the tables of categories as random effects: the rarer a level, the more it is shrunk."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,7 +48,7 @@ def fitted_tables(wanted: Sequence[Wanted], columns: TableColumns, rows: Rows) -
     dispersions = np.einsum("tk,kl,tl->t", directions, rows.gradient_products(), directions) / total
     row = total / rows.count
     return [
-        _term(one, *own, dispersion + 1e-300, row, columns)
+        _term(one, own[0], own[1], dispersion + 1e-300, row, columns)
         for one, own, dispersion in zip(wanted, sums, dispersions, strict=True)
     ]
 

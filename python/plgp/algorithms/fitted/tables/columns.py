@@ -83,7 +83,10 @@ class TableColumns:
         is_usable = self.high - self.low > 1e-37
         for index, feature in enumerate(features):
             is_cycle = isinstance(feature, Calendar) and monotonic[feature.column]
-            is_usable[index] &= not (is_cycle or table[feature.column].kind == "category")
+            is_copy = isinstance(feature, Number) and index != feature.column
+            is_usable[index] &= not (
+                is_cycle or is_copy or table[feature.column].kind == "category"
+            )
         self.searched = np.flatnonzero(is_usable | (self.levels > 0))
 
     def __len__(self) -> int:

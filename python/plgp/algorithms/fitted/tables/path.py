@@ -1,5 +1,6 @@
 """Follows one model down a path of falling penalties. Each round adds terms and refits them all."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._support.arrays import Floats
+from ...._support.arrays import Floats, Indices
 from .. import tuning
 from ..solver.losses import Loss
 from ..solver.rows import Rows, Sample
@@ -71,7 +72,7 @@ class Path:
         self.progress = progress
         self.rows.follow(self.loss, progress.model.basis, progress.model.weights)
         self.adapted = self.rows.adapted(self.loss)
-        self.value = None
+        self.value = math.nan  # the summed loss, once `adapted` has been followed
 
     def take(self, model: WeightedSum, gram: Floats | None = None) -> None:
         """Continue from a model of an earlier round or of other rows, and its Gram matrix."""
@@ -135,10 +136,10 @@ class Path:
         wanted = min(1.5 * joined + fewest, tuning.MOST_POPULATIONS)
         self.progress.populations += (wanted - self.progress.populations) / 2
 
-    def settle(self, level: Level, candidates: Sequence[Term] = ()) -> None:
-        """Refit the model with its tables, and any candidates that pay, but seek no others."""
+    def settle(self, level: Level) -> None:
+        """Refit the model and its tables, but seek no new terms."""
         tables = fitted_tables(tables_of(self.progress.model), self.columns, self.rows)
-        self.refit(level, [*candidates, *filter(None, tables)])
+        self.refit(level, list(filter(None, tables)))
 
     def _tables(
         self, plain: PlainProposals, least: tuple[float, float], rng: np.random.Generator
@@ -158,7 +159,7 @@ class Path:
     def refit(self, level: Level, candidates: Sequence[Term] = ()) -> None:
         """Refit the weights on all the rows, with any candidates that pay."""
         progress, model = self.progress, self.progress.model
-        if self.value is None or self.adapted is not self.loss:
+        if math.isnan(self.value) or self.adapted is not self.loss:
             self.adapted = self.rows.adapted(self.loss)
             self.value = self.rows.follow(self.adapted, model.basis, model.weights)[0]
         terms, outputs, known = (
@@ -231,7 +232,7 @@ class Path:
         gram: Floats,
         gradient: Floats,
         penalty: Penalty,
-    ) -> tuple[WeightedSum, np.ndarray, int] | None:
+    ) -> tuple[WeightedSum, Indices, int] | None:
         """Return the new model, its terms' positions, and how many lead it unchanged."""
         versions: dict[object, list[int]] = {}
         for at, term in enumerate(terms):
@@ -300,9 +301,9 @@ def _coupling(terms: Sequence[Term], pairs: list[list[int]]) -> Floats | None:
 
 def _compacted(
     terms: Sequence[Term], weights: Floats, pairs: list[list[int]]
-) -> tuple[WeightedSum, np.ndarray, int]:
+) -> tuple[WeightedSum, Indices, int]:
     """Drop the terms without weight, and merge each pair of versions of a table, as the last."""
-    is_used = weights[1:].any(axis=1)
+    is_used = np.count_nonzero(weights[1:], axis=1) > 0
     pairs = [pair for pair in pairs if is_used[pair].all()]
     is_used[[at for pair in pairs for at in pair]] = False
     kept = np.flatnonzero(is_used)

@@ -75,7 +75,7 @@ class PlainProposals:
         self.table_strengths /= np.where(depths > 1, tuning.LEAST_PRODUCT_COST, tuning.TABLE_COST)
 
     def _line_strengths(self, prior: float) -> Floats:
-        """Return the strength of a line in each column. Alone, a line pays less than histograms ask."""
+        """Return the strength of a line in each column, which alone pays less than a piece."""
         columns, values = self.columns, self.sample.columns.values
         strengths = np.zeros(len(columns))
         numbers = columns.searched[columns.levels[columns.searched] == 0]
@@ -149,7 +149,7 @@ class PlainProposals:
         out += values
 
     def products(self, penalty: float, floor: float) -> Iterator[Term | None]:
-        """Yield the terms that might pass a penalty, or as products a floor, the likeliest first."""
+        """Yield the terms that might pass a penalty, or as products a floor, the best first."""
         for parent, column in _ranked(self._over(self.strengths, penalty, floor)):
             yield self._product(self.parents[parent], self.found[parent], column)
 

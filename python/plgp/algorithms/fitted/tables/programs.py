@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...._core import FEATURE_TAG, REGISTER_TAG
 from ...._support.arrays import Code, Floats
-from ....preparation.features import Feature, Indicator, Lookup
+from ....preparation.features import Feature, Indicator, Lookup, Number
 from ....program import Factor, Program
 from ....program.instructions import LARGEST, arities
 from ....program.operators import SPELLED
@@ -28,8 +29,8 @@ class ProgramWriter:
     Attributes
     ----------
     features : dict
-        The indicators and tables of categories that the programs read, after the problem's own
-        features, and the number of each.
+        Those that the programs read after the problem's own, such as the indicators and tables of
+        categories, and the number of each.
     """
 
     def __init__(self, columns: TableColumns, units: Floats, link: str, classes: int) -> None:
@@ -38,20 +39,25 @@ class ProgramWriter:
         self._lookups: dict[LevelTable, int] = {}
         self._parts: Counter[int] = Counter()
 
-    def write(self, model: WeightedSum, products: Sequence[Sequence[Piece]] = ()) -> Program:
-        """Return a model's program. `products` replace the pieces of its terms."""
+    def write(
+        self,
+        model: WeightedSum,
+        products: Sequence[Sequence[Piece]] = (),
+        trends: Sequence[int] = (),
+    ) -> Program:
+        """Return a model's program. The other arguments are what `with_trends` gives."""
         weights = model.weights.copy()
         if self.link == "log":
             weights[0] += np.log(self.units)
         elif not self.classes:
             weights *= self.units
-        parts = []
+        parts: list[tuple[Code, tuple[float, float] | None]] = []
         for at, term in enumerate(model.terms):
             own = weights[at + 1]
             if evolved := term.evolved:
                 own /= evolved.high - evolved.low
                 weights[0] -= own * evolved.low
-                parts.append((evolved.code, (evolved.low, evolved.high)))
+                parts.append((self._held(evolved.code, trends), (evolved.low, evolved.high)))
                 continue
             pieces = [self._written(piece) for piece in (products[at] if products else term.pieces)]
             pieces += [self._lookup(term.table)] if term.table else []
@@ -78,6 +84,18 @@ class ProgramWriter:
         if self.classes == 2:
             return np.c_[np.zeros(len(predictions)), predictions]
         return predictions * self.units
+
+    def _held(self, code: Code, trends: Sequence[int]) -> Code:
+        """Return code that reads each feature with a trend from a copy that stops at the data."""
+        code = code.copy()
+        for index in trends:
+            feature, places = (
+                self.columns.measured.inputs.features[index],
+                code[:, 2:] == FEATURE_TAG + index,
+            )
+            if isinstance(feature, Number) and places.any():
+                code[:, 2:][places] = FEATURE_TAG + self._number(replace(feature, reach=0.0))
+        return code
 
     def _written(self, piece: Piece) -> Piece:
         levels = self.columns.levels[piece.feature]

@@ -79,7 +79,12 @@ class TableSearch:
         self.bias = loss._start(*folds.targets())
         self.history = History(level=Level(math.inf, style=self.style), effort=settings.effort)
         self._start()
+        # What one free number removes from the summed loss by chance.
+        self.chance = self.paths[0].noise() ** 2 / 2
         self._record()
+        if self.offered:
+            self._fit_offered()
+            self._record()
         self._leader: tuple[Stage, Solution] | None = None
 
     def _start(self) -> None:
@@ -155,12 +160,20 @@ class TableSearch:
         self._start()
         first = self.paths[0].progress
         first.evaluations, first.instructions = evaluations, instructions
+        if self.offered and style == self.style:
+            self._fit_offered()
+
+    def _fit_offered(self) -> None:
+        """Start from the terms of the initial programs. The second pass knows the noise better."""
+        for _ in range(2):
+            level = Level(self.paths[0].noise() + 1e-300, style=self.style)
+            for path in self.paths:
+                present = {term.key for term in path.progress.model.terms}
+                path.refit(level, [term for term in self.offered if term.key not in present])
 
     def _begin(self, rng: np.random.Generator) -> None:
-        """Fit the terms of any initial program, and find the penalty at which new ones join."""
+        """Find the penalty at which new terms join."""
         first = self.paths[0]
-        for path in self.paths if self.offered else ():
-            path.refit(Level(first.noise()), self.offered)
         penalty = first.strongest(rng) if len(self.columns.searched) else 0.0
         self.history.level = self.history.level._replace(penalty=penalty)
 
@@ -190,8 +203,8 @@ class TableSearch:
         """Return the level of the next round of growth."""
         history, lowest = self.history, tuning.LOWEST_PENALTY * noise
         heights = tuning.NEAR_NOISE, tuning.FAR_ABOVE_NOISE
-        decay = np.interp(level.penalty / noise, heights, (tuning.SLOW_DECAY, tuning.FAST_DECAY))
-        decay = float(decay ** (history.effort**-0.5))
+        usual = np.interp(level.penalty / noise, heights, (tuning.SLOW_DECAY, tuning.FAST_DECAY))
+        decay = float(usual ** (history.effort**-0.5))
         terms, outputs = self.paths[0].progress.model.terms, len(self.bias)
         chance = noise * (1 + (tuning.CHANCE_PRODUCTS - 1) / outputs**0.5)  # several vary less
         products = sum(not term.is_simple for term in terms)
@@ -206,13 +219,16 @@ class TableSearch:
         """Go back to the best models, and let in products that chance alone could have made."""
         self.history.is_wary = False
         self.history.is_over, self.history.since_best = not self.best.size, 0
-        if self.history.stages.index(self.best) >= self.history.first:
+        if self._is_of_this_path(self.best):
             self._go_back(self.best.level)
+
+    def _is_of_this_path(self, stage: Stage) -> bool:
+        return stage.level.penalty < math.inf and stage in self.history.stages[self.history.first :]
 
     def _go_back(self, level: Level) -> None:
         self.history.level, self.history.since_best = level, 0
-        for path, *best in zip(self.paths, self.best.models, self.history.grams, strict=True):
-            path.take(*best)
+        for path, model, gram in zip(self.paths, self.best.models, self.history.grams, strict=True):
+            path.take(model, gram)
 
     @property
     def _is_spent(self) -> bool:
@@ -233,7 +249,7 @@ class TableSearch:
     def _begin_pruning(self) -> None:
         """Go back to the best models. Cut down, they beat those that grew only to that size."""
         best = self.best
-        is_own = self.history.stages.index(best) >= self.history.first
+        is_own = self._is_of_this_path(best)
         self.history.is_over = not is_own or len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
         if not self.history.is_over:
             self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
@@ -269,7 +285,7 @@ class TableSearch:
         constant = self.history.stages[0].validation.mean_loss
         price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1) * math.sqrt(size)
         price /= self.bias.size**0.25  # a term with many weights is no harder to read
-        chance = abs(constant) * min(tuning.SIGNIFICANCE / self.folds.validated, 0.5)
+        chance = min(tuning.SIGNIFICANCE * self.chance / self.folds.validated, abs(constant) / 2)
         return loss + price * self._stake(loss) + chance * bool(size)
 
     def _stake(self, loss: float) -> float:
@@ -313,7 +329,7 @@ class TableSearch:
                 training = self.whole.rows.assess(self.loss)
             products, trends = with_trends(model, self.columns)
             solution = self.folds.solution(
-                writer.write(model, products), training, stage.validation
+                writer.write(model, products, trends), training, stage.validation
             )
             held_out = self._held_out_outputs(stage, writer)
             solutions.append(solution._replace(trends=trends, held_out=held_out))
@@ -346,11 +362,15 @@ class TableSearch:
             basis = basis_of(model.terms[: len(known) - 1])
             gram = known + self.held_out[0].moments(basis, 0, False).gram
         whole.take(model, gram)
+        if stage.level.penalty == math.inf:  # only the initial programs' terms have been fitted
+            whole.settle(stage.level._replace(penalty=whole.noise() + 1e-300))
+            return whole.progress.model
         # Each fold found other terms, and all the rows choose among them.
         pool = {term.key: term for other in others for term in other.terms}
         for term in model.terms:
             pool.pop(term.key, None)
-        level = Level(*(tuning.FINAL_PENALTY * one for one in stage.level[:2]), *stage.level[2:])
+        penalty, floor = (tuning.FINAL_PENALTY * one for one in stage.level[:2])
+        level = stage.level._replace(penalty=penalty, floor=floor)
         if pool:
             whole.refit(level, list(pool.values()))
         whole.settle(level) if self._is_spent else whole.advance(level, rng)

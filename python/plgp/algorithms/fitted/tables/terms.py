@@ -52,7 +52,9 @@ class Term:
         )
         self.is_simple = not evolved and len(self.pieces) + bool(table) == 1
         #: What it shares with other versions of itself.
-        self.key = evolved.code.tobytes() if evolved else (self.pieces, table and table.column)
+        self.key: object = (
+            evolved.code.tobytes() if evolved else (self.pieces, table and table.column)
+        )
         #: The ridge on its weight that amounts to shrinking each level of its table.
         self.ridge = table.shrinkage * float(table.values @ table.values) if table else 0.0
 
