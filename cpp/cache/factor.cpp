@@ -65,7 +65,8 @@ std::vector<uint64_t> FactorCache::load(const Population& subpopulations, Worker
     Fingerprints fingerprints;
     for (size_t i = task * kFactorsPerTask; i < std::min(count, (task + 1) * kFactorsPerTask);
          ++i) {
-      const auto named = fingerprints.of_outputs(subpopulations.factor(0, i), table_.outputs);
+      const Code code = all.subspan(i * subpopulations.length, subpopulations.length);
+      const auto named = fingerprints.of_outputs(code, table_.outputs);
       std::ranges::copy(named, &names[i * outputs]);
       factor_names[i] = Fingerprints::of_factor(named);
     }
