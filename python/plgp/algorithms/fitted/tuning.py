@@ -39,8 +39,11 @@ TYPICAL_COLUMNS = 20
 SLOW_DECAY, FAST_DECAY = 0.88, 0.7
 #: Those two heights, in standard errors.
 NEAR_NOISE, FAR_ABOVE_NOISE = 3.0, 10.0
-#: After growth, each round multiplies the price of a term by this, if there are that many terms.
-PRUNING_STEP, FEWEST_PRUNED_TERMS = 2.0, 40
+#: After growth, each round multiplies the price of a term by this.
+PRUNING_STEP = 2.5
+#: On noisy rows many small terms do better than a few, so a model that leaves over this share of
+#: the loss is pruned only if it has that many terms.
+NOISY_SHARE, FEWEST_PRUNED_TERMS = 0.15, 40
 #: The penalty falls no lower than this many standard errors.
 LOWEST_PENALTY = 0.7
 #: The most that few rows add to the ridge.
@@ -85,6 +88,8 @@ KNOTS, GUIDE_ROWS = 32, 192
 PARENT_GROUPS = 2
 #: How many of them are terms of the model less a piece, for which a better piece is sought.
 REVISIONS = 10
+#: The chance that such a piece should stand for all the terms on the same columns.
+MERGING = 0.2
 #: The chances that a parent is a random piece, lacks a piece of its term, or has one reversed.
 RANDOM_PARENTS, SHORTENED_PARENTS, REVERSED_PARENTS = 0.15, 0.4, 0.3
 #: A round tries this many candidates, and this share of the model's terms more.

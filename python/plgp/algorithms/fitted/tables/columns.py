@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from ...._core.tables import Columns
-from ...._support.arrays import Floats, Indices
+from ...._support.arrays import Floats, Indices, Singles
 from ....preparation.features import Calendar, Number, table_rows
 from ....preparation.measured import Measured
 from ....problem import Classification, Problem
@@ -32,7 +32,7 @@ _OUTLINES = {
     for is_coded in (False, True)
     for is_offset in (False, True)
 }
-_SCALING_ROWS = 2048
+_SCALING_ROWS, _FEW_ROWS = 2048, 128
 #: Columns whose spreads are within this factor share a scale, so their sum takes one instruction.
 _SCALE_STEP = 4.0
 
@@ -98,14 +98,25 @@ class TableColumns:
         """Return some rows of the problem, or of its validation rows. `y` is outputs × all rows."""
         blocks = []
         for part in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
-            values = problem.X.T[:, part]
-            if self.coded:
-                matrix, counts = self.measured.matrix, self.levels[problem.features :] - 2
-                codes = map(table_rows, (matrix[part, index] for index in self.coded), counts)
-                values = np.concatenate([values, list(codes)], dtype=np.float32)
             own = None if weights is None else weights[part].astype(np.float32)
-            blocks.append(Block(Columns(values.T), np.ascontiguousarray(y[:, part]), own))
+            blocks.append(
+                Block(Columns(self._values(problem, part).T), np.ascontiguousarray(y[:, part]), own)
+            )
         return blocks
+
+    def _values(self, problem: Problem, rows: Indices) -> Singles:
+        values = problem.X.T[:, rows]
+        if not self.coded:
+            return values
+        matrix, counts = self.measured.matrix, self.levels[problem.features :] - 2
+        codes = map(table_rows, (matrix[rows, index] for index in self.coded), counts)
+        return np.concatenate([values, list(codes)], dtype=np.float32)
+
+    @cached_property
+    def few_rows(self) -> Singles:
+        """Every column of a few evenly spaced rows: columns × rows."""
+        rows = self.problem.rows
+        return self._values(self.problem, np.arange(0, rows, rows // _FEW_ROWS + 1))
 
     @cached_property
     def description(self) -> Floats:

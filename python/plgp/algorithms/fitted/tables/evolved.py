@@ -36,7 +36,8 @@ def evolved_terms(
         donors = donors[: rng.integers(1, 4)]
         order = [at for at in order if at not in donors]
         order = order[: int(len(order) * (1 - rng.random() ** 2))]
-        sample = _without(sample, model, sorted({*range(len(model.terms))} - {*order}))
+        dropped = sorted({*range(len(model.terms))} - {*order})
+        sample = sample._replace(gradient=model.gradient_without(dropped, sample))
     leading = [model.terms[at] for at in order[:count]]
     if (vectors := _vectors(sample, leading)) is None:
         return [], 0, 0
@@ -70,14 +71,6 @@ def evolved_terms(
 
 def _genome(term: Term) -> Code | None:
     return term.evolved.genome if term.evolved else None
-
-
-def _without(sample: Sample, model: WeightedSum, dropped: list[int]) -> Sample:
-    """Return the sample with about the gradient that it would have without some terms."""
-    values = basis_of([model.terms[at] for at in dropped]).evaluate(sample.columns, None)[0]
-    weights = model.weights[1:][dropped].T * (sample.curvature_unit / sample.unit) ** 0.5
-    change = (weights.astype(np.float32) @ values[1:]) * sample.curvature
-    return sample._replace(gradient=sample.gradient - change)
 
 
 def _vectors(sample: Sample, terms: Sequence[Term]) -> _core.tables.Columns | None:

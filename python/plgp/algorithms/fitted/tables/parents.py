@@ -15,10 +15,10 @@ Pieces = tuple[Piece, ...]
 
 
 class Revision(NamedTuple):
-    """A term of the model less one piece, whose best replacement is sought."""
+    """A term of the model less one piece, for which the best replacement is sought."""
 
     parent: Pieces
-    term: int
+    terms: list[int]  # it, and any others on the same columns that the new term should replace
     column: int  # of the piece
 
 
@@ -36,7 +36,14 @@ def choose_parents(
     for at in rng.permutation(plain)[: tuning.REVISIONS].tolist():
         pieces = list(model.terms[at].pieces)
         dropped = pieces.pop(rng.integers(len(pieces)))
-        revisions.append(Revision(tuple(pieces), at, dropped.feature))
+        terms = [at]
+        if rng.random() < tuning.MERGING:
+            own = {piece.feature for piece in model.terms[at].pieces}
+            terms += [
+                i for i in plain if i != at and own == {p.feature for p in model.terms[i].pieces}
+            ]
+            pieces = [piece for piece in pieces if piece.feature != dropped.feature]
+        revisions.append(Revision(tuple(pieces), terms, dropped.feature))
     count = tuning.PARENT_GROUPS * _core.tables.PARENTS - len(revisions)
     constants = count // 4 if model.weights.shape[1] > 1 else 2
     chances = np.cumsum(np.sqrt(importances) * [not term.evolved for term in model.terms])

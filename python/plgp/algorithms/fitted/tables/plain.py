@@ -129,24 +129,17 @@ class PlainProposals:
             )
 
         def revise(index: int) -> None:
-            with np.errstate(all="ignore"):
-                self._write_without(
-                    model, self.revisions[index].term, share, gradients[shared + index]
+            terms = self.revisions[index].terms
+            weights = model.weights[terms[0] + 1]
+            with np.errstate(all="ignore"):  # each thread has its own setting
+                direction = (weights / np.linalg.norm(weights)).astype(np.float32)
+                np.dot(
+                    direction, model.gradient_without(terms, centred), out=gradients[shared + index]
                 )
 
+        centred = self.sample._replace(gradient=self.gradient)
         _core.tables.for_each(revised, 100.0 * len(sizes), revise, workers)
         return gradients, [*(i % shared for i in range(count)), *range(shared, shared + revised)]
-
-    def _write_without(self, model: WeightedSum, term: int, share: Singles, out: Singles) -> None:
-        """Write about what the gradient would be without a term, along that term's weights."""
-        sample, weights = self.sample, model.weights[term + 1]
-        values = _core.tables.Basis([model.terms[term].native]).evaluate(sample.columns, None)[0][0]
-        length = float(weights @ weights) ** 0.5 + 1e-300
-        values -= values @ share
-        values *= sample.curvature
-        values *= np.float32(-length * (sample.curvature_unit / sample.unit) ** 0.5)
-        np.dot((weights / length).astype(np.float32), self.gradient, out=out)
-        out += values
 
     def products(self, penalty: float, floor: float) -> Iterator[Term | None]:
         """Yield the terms that might pass a penalty, or as products a floor, the best first."""

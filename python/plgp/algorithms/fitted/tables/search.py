@@ -112,15 +112,19 @@ class TableSearch:
     @property
     def _may_be_smooth(self) -> bool:
         """Whether a path that favours evolved terms is due next."""
-        best, constant = self.best, self.history.stages[0].validation.mean_loss
+        best, constant = self.best, self._constant_loss
         is_open = self.history.level.style == "plain" and self.paths[0].evolves
         is_long = len(best.models[0].terms) >= min(tuning.SMOOTH_TERMS, self.paths[0].limits.terms)
         return is_open and is_long and best.validation.mean_loss < tuning.SMOOTH_SHARE * constant
 
     @property
+    def _constant_loss(self) -> float:
+        return self.history.stages[0].validation.mean_loss
+
+    @property
     def is_exact(self) -> bool:
         """Whether no table model could do better."""
-        constant = self.history.stages[0].validation.mean_loss
+        constant = self._constant_loss
         is_perfect = 0 <= self.best.validation.mean_loss <= tuning.NEGLIGIBLE_SHARE * constant
         return is_perfect or not len(self.columns.searched)
 
@@ -250,7 +254,9 @@ class TableSearch:
         """Go back to the best models. Cut down, they beat those that grew only to that size."""
         best = self.best
         is_own = self._is_of_this_path(best)
-        self.history.is_over = not is_own or len(best.models[0].terms) < tuning.FEWEST_PRUNED_TERMS
+        is_noisy = best.validation.mean_loss > tuning.NOISY_SHARE * self._constant_loss
+        fewest = tuning.FEWEST_PRUNED_TERMS if is_noisy else 2
+        self.history.is_over = not is_own or len(best.models[0].terms) < fewest
         if not self.history.is_over:
             self._go_back(best.level._replace(pruning=best.level.pruning * tuning.PRUNING_STEP))
 
@@ -260,7 +266,8 @@ class TableSearch:
             path.refit(history.level) if is_spent else path.advance(history.level, rng)
         stage = self._record()
         history.since_best = 0 if stage is self.best else history.since_best + 1
-        history.is_over = history.since_best >= tuning.PATIENCE or not stage.size
+        patience = tuning.PATIENCE + (len(stage.models[0].terms) < tuning.FEWEST_PRUNED_TERMS)
+        history.is_over = history.since_best >= patience or not stage.size
         history.level = history.level._replace(pruning=history.level.pruning * tuning.PRUNING_STEP)
 
     def _record(self) -> Stage:
@@ -282,7 +289,7 @@ class TableSearch:
     def _cost(self, loss: float, size: float) -> float:
         if not (self.history.stages and math.isfinite(loss)):
             return loss if math.isfinite(loss) else math.inf
-        constant = self.history.stages[0].validation.mean_loss
+        constant = self._constant_loss
         price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1) * math.sqrt(size)
         price /= self.bias.size**0.25  # a term with many weights is no harder to read
         chance = min(tuning.SIGNIFICANCE * self.chance / self.folds.validated, abs(constant) / 2)
@@ -290,7 +297,7 @@ class TableSearch:
 
     def _stake(self, loss: float) -> float:
         """Return the loss that a model leaves, or that it removes if that is less."""
-        constant = self.history.stages[0].validation.mean_loss
+        constant = self._constant_loss
         negligible = tuning.NEGLIGIBLE_SHARE * abs(constant)
         if self.folds.classifies:
             negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)

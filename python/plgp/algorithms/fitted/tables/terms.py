@@ -10,6 +10,7 @@ import numpy as np
 from .... import _core
 from ...._support.arrays import Code, Floats, Singles
 from ....program.pieces import Piece, Shape
+from ..solver.rows import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,15 @@ class WeightedSum:
     def basis(self) -> _core.tables.Basis:
         """Its constant and terms, ready for the core."""
         return basis_of(self.terms)
+
+    def gradient_without(self, dropped: Sequence[int], sample: Sample) -> Singles:
+        """Return about what a sample's gradient would be without some terms, for the best bias."""
+        values = basis_of([self.terms[at] for at in dropped]).evaluate(sample.columns, None)[0][1:]
+        weights = self.weights[1:][list(dropped)].T * (sample.curvature_unit / sample.unit) ** 0.5
+        change = np.dot(weights.astype(np.float32), values)
+        change -= (change @ sample.curvature / sample.curvature.sum())[:, None]
+        change *= sample.curvature
+        return sample.gradient - change
 
     @cached_property
     def size(self) -> int:
