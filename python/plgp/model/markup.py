@@ -10,7 +10,7 @@ from .explaining.outline import Outline
 
 _OPEN_ENTRIES, _FEWEST_OPEN_ENTRIES = 14, 3
 #: What a page holds at most, so that a browser stays quick.
-_MOST_ENTRIES, _MOST_SUMS, _MOST_CLAUSES, _MOST_CODE_LINES = 1200, 30, 200, 400
+_MOST_ENTRIES, _MOST_SUMS, _MOST_CLAUSES, _MOST_CODE_LINES = 400, 30, 200, 400
 
 
 @cache

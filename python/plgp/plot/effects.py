@@ -197,7 +197,7 @@ def pair(
 ) -> Axes:
     """Draw a heat map of how predictions change with two columns together.
 
-    A cell shows the mean change of some rows that are given its values. It is blank if none of `X`
+    A cell shows the mean change of some rows that are given its values. It is grey if none of `X`
     has such values.
 
     Parameters
@@ -241,8 +241,8 @@ def pair(
 
     ax = prepare(ax, " with ".join(literal(heading.name, 17) for heading in headings))
     largest = np.abs(cells).max() or 1
-    mesh = ax.pcolormesh(cells, cmap="RdBu", vmin=-largest, vmax=largest, ec="#ccc", lw=0.3)
-    mesh.set_edgecolor(np.where(counts > 0, "#d0d0d0", "none").tolist())
+    mesh = ax.pcolormesh(cells, cmap="RdBu", vmin=-largest, vmax=largest)
+    ax.set_facecolor("#d4d4d4")
     bar = ax.figure.colorbar(mesh, ax=ax, label=effect_label(link, shown))
     effect_axis(bar.ax.yaxis, link)
     for axis, scan, heading in zip((ax.xaxis, ax.yaxis), scans, headings, strict=True):

@@ -140,7 +140,7 @@ def _overview(model: PLGPEstimator, X: Any, results: Any) -> Iterator[_Picture]:
             first, second = sorted(entry.columns, key=lambda at: columns[at].kind == "category")
             yield _picture(
                 partial(pair, model, X, first, second),
-                "The two columns that act together most. Blank cells have no rows.",
+                "The two columns that act together most. Grey cells have no rows.",
             )
             return
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._support.checks import check_integer
-from ..model.explaining.link import extra_digits
+from ..model.explaining.link import extra_digits, percentage
+from ..preparation.targets import Classes
 from .canvas import BLUE, GREY, ORANGE, effect_axis, literal, prepare
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def waterfall(
     explanation, table = model._explained(), model._table_like_training(X)
     row = check_integer("row", row, -len(table), len(table) - 1) % len(table)
     link, matrix = explanation.terms.link, explanation.model.read(table[row : row + 1])
-    reasons = explanation.reasons(matrix, explanation.model.run(matrix), output)
+    results = explanation.model.run(matrix)
+    reasons = explanation.reasons(matrix, results, output)
     start, total, effects = reasons.starts[0], reasons.totals[0], reasons.effects[:, 0]
     count = np.count_nonzero(effects)
     leading = np.argsort(-np.abs(effects), kind="stable")[: min(count, _MOST_STEPS)]
@@ -69,10 +71,14 @@ def waterfall(
     ax.vlines(ends, np.arange(len(ends)) + 0.2, np.arange(len(ends)) + 1.2, GREY, lw=0.7, zorder=0)
     ax.plot([start, total], [0.2, len(ends) + 0.2], "o", color="black", ms=5)
     digits = 3 + extra_digits(total, np.ptp(ends)) * (not link.multiplies)
+    outcome = link.outcome(total, digits)
+    if link.kind == "score" and isinstance(link.target, Classes):
+        chance = link.target.probabilities(results)[0, reasons.outputs[0]]
+        outcome += f" (a chance of {percentage(chance)})"
     labels = [
         ("start", link.outcome(start, digits)),
         *((facts, link.effect(amount)) for facts, amount in steps),
-        ("prediction", link.outcome(total, digits)),
+        ("prediction", outcome),
     ]
     paper = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0}
     text: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "size": 8, "bbox": paper}

@@ -37,6 +37,8 @@ NAMES = {
 ASPECTS = {"weekday": "weekday", "month": "season", "day_of_year": "season", "hour": "hour"}
 #: A centre is rounded by up to this share of its axis's spread.
 _CENTRE_SLACK = 0.005
+#: Float32 holds every whole number up to this.
+_WHOLE_SINGLES = 2**24
 OTHER, MISSING = "any other", "missing"
 _STEPS = {Shape.ABOVE: ">", Shape.BELOW: "<", Shape.EQUAL: "is", Shape.UNEQUAL: "is not"}
 _OPPOSITES = {">": "≤", "<": "≥", "is": "is not", "≤": ">", "≥": "<", "is not": "is"}
@@ -120,6 +122,8 @@ class Axis:
     def _round(self, value: float, slack: float) -> float:
         """Return a round value in the column's units. A whole number is never moved."""
         own = min(max(float(value) * self.unit + self._shift, -1e308), 1e308)
+        if own.is_integer() and abs(own) < _WHOLE_SINGLES and not self.is_time:
+            return own
         candidates = [float(f"{own:.{digits}g}") for digits in range(1, 17)]
         if self.is_time:
             candidates = [float(round(own / step) * step) for step in (DAY, 3600, 60, 1)]

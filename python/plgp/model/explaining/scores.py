@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._support.arrays import Floats, Indices
+from ..._support.arrays import Floats, Indices, Mask
 from ..._support.blas import one_blas_thread
 from ...evolution.search import r_squared
 from ...preparation.columns import Column
@@ -22,7 +22,7 @@ _MOST_LINEAR_WORK = 2 * 10**8
 #: Accuracy hides a rare class, so it comes last if one class has more than this share of the rows.
 _LOPSIDED = 0.9
 _FEWEST_ROWS = 4
-_SHRINKAGES, _STRENGTHS = np.geomspace(1e-2, 1e4, 7), (0.01, 0.1, 1.0, 10.0)
+_SHRINKAGES, _STRENGTHS = np.geomspace(0.1, 1e4, 5), (0.01, 0.1, 1.0, 10.0)
 
 
 class Rows(NamedTuple):
@@ -152,13 +152,18 @@ def _design(columns: Sequence[Column], training: NDArray[Any], others: NDArray[A
     return np.hstack([*parts, np.ones((len(matrix), 1))])
 
 
+def _area_under_roc(is_own: Mask, chances: Floats, weights: Floats | None) -> float:
+    """Return how often a row of the class outranks another. scikit-learn's is too slow here."""
+    ranks, counts = np.unique(chances, return_inverse=True)[1], 1.0 if weights is None else weights
+    own, others = (np.bincount(ranks, counts * side) for side in (is_own, ~is_own))
+    return float(own @ (others.cumsum() - others / 2) / (own.sum() * others.sum()))
+
+
 def _class_measures(y: Indices, chances: Floats, weights: Floats | None) -> dict[str, float]:
     """A label that training did not have is -1. Of many classes, AUC is the mean of each one's."""
-    from sklearn.metrics import roc_auc_score  # slow to import
-
     present = [k for k in np.unique(y[y >= 0]).tolist() if (y != k).any()]
     present = present[-1:] if chances.shape[1] == 2 else present[:: 1 + len(present) // 30]
-    areas = [roc_auc_score(y == k, chances[:, k], sample_weight=weights) for k in present]
+    areas = [_area_under_roc(y == k, chances[:, k], weights) for k in present]
     accuracy = {"accuracy": np.average(chances.argmax(axis=1) == y, weights=weights)}
     others = {"AUC": float(np.mean(areas))} if areas else {}
     others["log loss"] = _log_loss(y, chances, weights)

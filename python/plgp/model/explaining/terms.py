@@ -73,6 +73,7 @@ class Terms:
         self.encoder, program = model._runner
         self._features = list(model.features.values())
         self.items: list[Term] = []
+        self._roundings: dict[tuple[Term, int], Program] = {}
         self.bias = self.link.offsets()
         outputs = np.arange(program.outputs)
         if program.transform and self.link.kind != "log":
@@ -197,7 +198,9 @@ class Terms:
             names = list(map(quoted, columns))
             return f"{term.origin} ({', '.join(names[:6])}{', …' * (len(names) > 6)})"
         if digits and not program.as_written:
-            program = self._rounded(program, digits)
+            if (term, digits) not in self._roundings:
+                self._roundings[term, digits] = self._rounded(program, digits)
+            program = self._roundings[term, digits]
         # A float32 constant is written as the shortest decimal that it is the nearest to.
         number = number_text if program.as_written else _single_text
         return format_formula(self._tree(program, digits or _SINGLE_DIGITS), number=number)
@@ -290,7 +293,11 @@ def _unguarded(spelling: str, operands: list[Tree]) -> Tree:
     if spelling in ("asin", "acos"):
         return apply(spelling, Unknown("clip", (first, Constant(-1.0), Constant(1.0))))
     if spelling == "aq":
-        return Operation("/", (first, apply("sqrt", apply("+", 1, apply("square", last)))))
+        below = apply("sqrt", apply("+", 1, apply("square", last)))
+        below = (
+            Constant(short(below.value, _SINGLE_DIGITS)) if isinstance(below, Constant) else below
+        )
+        return Operation("/", (first, below))
     if spelling == "pow" and not (isinstance(last, Constant) and not math.fmod(last.value, 1)):
         return Operation(spelling, (apply("abs", first), last))
     return Operation("/" if spelling == "div1" else spelling, tuple(operands))
