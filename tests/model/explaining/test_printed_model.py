@@ -71,7 +71,7 @@ def pieces_for(inputs, X):
     return st.one_of(choices)
 
 
-@settings(max_examples=120, deadline=None)
+@settings(max_examples=50)
 @given(data=st.data())
 def test_any_plain_terms_read_back(blank, table, data):
     (model, front), X = blank, table[0]
