@@ -181,8 +181,8 @@ class Model:
         check_memory("the predictions", 8 * np.prod(shape, dtype=float))
         results = np.empty(shape, np.intp if labels else np.float64)
         is_outside = np.zeros(len(self.features), bool)
-        features: NDArray[Any]  # float64 for a formula, and so are its outputs
-        outputs: NDArray[Any]
+        features: Any  # float64 for a formula, and so are its outputs
+        outputs: Any
         for rows, features in encoder.blocks(matrix):
             threads = n_jobs if len(features) > 1024 else 1
             if self.laws:
