@@ -44,8 +44,11 @@ class OnCluster(Partitions):
 
     def mapped(self, job: Job[Any]) -> Partitions:
         """Return partitions that are a job's results, in place of these."""
-        results = OnCluster(self.client, _submit(self.client, job, self.futures), self.cleanup)
-        _release(self.futures)
+        # The job may be large, so each worker fetches it once.
+        shared = _submit(self.client, partial(_constant, job), [None])
+        futures = _submit(self.client, _apply, self.futures, job=shared[0])
+        results = OnCluster(self.client, futures, self.cleanup)
+        _release([*self.futures, *shared])
         return results
 
     replaced = mapped
@@ -93,11 +96,21 @@ def version_check(wanted: str = __version__) -> Callable[[], None]:
     return check
 
 
-def _submit(client: Any, job: Job[Any], items: Sequence[Any]) -> list[Any]:
+def _submit(client: Any, job: Any, items: Sequence[Any], /, **options: Any) -> list[Any]:
     # Dask learns how long tasks take by the first words of their keys.
     name = f"plgp-{getattr(job, 'func', job).__name__.strip('_')}-{uuid.uuid4().hex}"
     numbers = range(len(items))
-    return client.map(job, numbers, items, key=[(name, at) for at in numbers], pure=False)
+    return client.map(
+        job, numbers, items, key=[(name, at) for at in numbers], pure=False, **options
+    )
+
+
+def _constant(value: Any, *_: Any) -> Any:
+    return value
+
+
+def _apply(number: int, contents: Any, job: Job[Result]) -> Result:
+    return job(number, contents)
 
 
 def _combine(combine: Callable[[list[Result]], Result], _: int, results: list[Result]) -> Result:

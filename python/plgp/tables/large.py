@@ -79,6 +79,7 @@ class LargeTable:
 
     def is_drawn(self, sample: Table) -> Mask:
         """Return which of the sample's rows were drawn at random."""
+        assert sample.lines is not None
         return ~np.isin(sample.lines, self._others)
 
     def without(self, sample: Table, held: Mask) -> Partitions:
