@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 #: The caller holds a sample of this many rows, which is enough to hold out as many as in memory.
-SAMPLE_ROWS = tuning.FOLDS * tuning.MOST_VALIDATION_ROWS
+SAMPLE_ROWS = 2 * tuning.MOST_VALIDATION_ROWS
 #: A wide table's sample has about this many cells, but no less than this share of those rows.
-_SAMPLE_CELLS, _LEAST_SHARE = 2**24, 0.1
+_SAMPLE_CELLS, _LEAST_SHARE = 2**24, 0.025
 
 
 class _Weighting(NamedTuple):

@@ -71,11 +71,15 @@ class Folds:
             rows = rows[self.weights[:count] > 1e-30]
         return rows[rng.random(len(rows)) < most / len(rows)] if len(rows) > most else rows
 
+    def _fold_count(self, independent: int) -> int:
+        rows = min(len(self.rows), independent * 20)
+        return max(tuning.FOLDS, rows // tuning.MOST_VALIDATION_ROWS)
+
     def _split(self, measured: Measured, rng: np.random.Generator) -> None:
         rows = self.rows
         groups = measured.groups_of(rows)
         independent = len(rows) if groups is None else int(np.count_nonzero(np.bincount(groups)))
-        count = max(tuning.FOLDS, min(len(rows), independent * 20) // tuning.MOST_VALIDATION_ROWS)
+        count = self._fold_count(independent)
         strata = self.y[0, rows] if self.classifies else None
         numbers = fold_numbers(len(rows), count, rng, strata=strata, groups=groups)
         # A rare class says little about a model unless all its rows are used.

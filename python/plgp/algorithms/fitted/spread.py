@@ -18,6 +18,7 @@ from ..._support.splitting import ALWAYS_TRAINING, row_hashes
 from ..._support.ties import Keys, Ties
 from ...preparation.measured import Measured
 from ...problem import Problem
+from . import tuning
 from .folds import Folds, Sides, scaled_targets
 from .solver.losses import Loss
 from .solver.rows import BLOCK_ROWS, Rows
@@ -95,6 +96,14 @@ class SpreadFolds(Folds):
         census = partial(_census, len(self.splits), self._centre)
         self._counts, *self._moments = self.shares.total(census, summed)
         self.count = int(self._counts.sum())
+
+    def _fold_count(self, independent: int) -> int:
+        """Hold out up to half of the sample, to validate on as many rows as memory would."""
+        spread = self.problem.spread
+        if spread.groups is not None:  # a group takes all its rows with it
+            return tuning.FOLDS
+        wanted = min(spread.count / tuning.FOLDS, tuning.MOST_VALIDATION_ROWS)
+        return max(round(spread.sampled / wanted), 2)
 
     def sides(self, columns: TableColumns, workers: _core.Workers) -> Sides:
         """Return all the rows, and those to fit and to validate on for each split."""

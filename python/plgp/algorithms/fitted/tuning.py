@@ -7,7 +7,8 @@ from typing import NamedTuple
 FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1500
-MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 20_000, 10_000
+#: A rule that holds for one row in 30,000 needs a few rows that validate it.
+MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 200_000, 10_000
 #: The rounds without progress after which growth ends, if its model has or has not overgrown:
 #: become this many times as large as the best, and worse by this share of the loss at stake.
 PATIENCE, LONG_PATIENCE = 2, 7

@@ -14,6 +14,7 @@ from .. import tuning
 from ..solver.losses import Loss
 from ..solver.rows import Rows, Sample
 from ..solver.weights import Limits, Penalty, newton_step, refined
+from . import rare
 from .categories import Wanted, fitted_tables, merged, tables_of
 from .columns import TableColumns
 from .evolved import evolved_terms
@@ -113,6 +114,8 @@ class Path:
         candidates += _new(plain.revised(), seen, 2 * tuning.REVISIONS)
         candidates += _new(plain.products(*least), seen, count)
         candidates += self._tables(plain, least, rng)
+        if self.rows.count >= rare.FEWEST_ROWS:
+            candidates += _new(rare.rare_rules(self.columns, sample, rng), seen, count)
         populations = int(progress.populations + rng.random()) * self.evolves
         if populations:
             model, importances, workers = progress.model, progress.importances, self.rows.workers
