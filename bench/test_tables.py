@@ -1,6 +1,7 @@
 """Accuracy, size and fitting time of the default estimators, beside their peers."""
 
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -21,31 +22,30 @@ def measure(model, X, X_test, y, y_test):
     return {"score": model.score(X_test, y_test), "size": size, "seconds": seconds}
 
 
-def contenders(classifies):
-    models = {
-        "plgp": plgp.PLGPClassifier() if classifies else plgp.PLGPRegressor(),
-        "boosting": peers.boosting(classifies),
-        "network": peers.network(classifies),
-    }
-    if not classifies:
-        models["size 100"] = plgp.PLGPRegressor(max_size=100, time_limit=1)
-        models["operon"] = peers.operon_for_tables()
-    return models
+def estimator(classifies, **settings):
+    return (plgp.PLGPClassifier if classifies else plgp.PLGPRegressor)(**settings)
 
 
+CONTENDERS = {
+    "plgp": estimator,
+    "unevolved": partial(estimator, algorithm=plgp.FittedPLGP(evolved_terms=False, formulas=False)),
+    "capped": partial(estimator, max_size=100, time_limit=1),
+    "boosting": peers.boosting,
+    "catboost": peers.catboost,
+    "network": peers.network,
+    "operon": lambda classifies: None if classifies else peers.operon_for_tables(),
+}
+
+
+@pytest.mark.parametrize("name", CONTENDERS)
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_against_peers(benchmark, report, data_folder, split, task):
-    def run():
-        return pd.DataFrame(
-            {"table": path.stem, "model": name, **measure(model, *split(path.stem))}
-            for path in sorted(data_folder.glob(f"{task}/*.csv"))
-            for name, model in contenders(task == "classification").items()
-        ).pivot(index="table", columns="model")
-
-    results = benchmark.pedantic(run)
-    for column in "score", "size", "seconds":
-        table = results[column].dropna(axis=1).astype(float)
-        report(f"{column}\n{pd.concat([table, table.agg(['mean'])]).round(4).to_string()}")
-    sizes, seconds = results["size"], results["seconds"].sum()
-    report(f"median size {(sizes['plgp'] / sizes['boosting']).median():.3f} of boosting's")
-    report(f"fitting takes {seconds['plgp'] / seconds['boosting']:.1f}x boosting's time")
+def test_clean_tables(benchmark, report, data_folder, split, task, name):
+    make = partial(CONTENDERS[name], task == "classification")
+    if make() is None:
+        pytest.skip("it has no classifier")
+    tables = [path.stem for path in sorted(data_folder.glob(f"{task}/*.csv"))]
+    results = benchmark.pedantic(
+        lambda: {table: measure(make(), *split(table)) for table in tables}
+    )
+    table = pd.DataFrame(results, dtype=float).T.dropna(axis=1)
+    report("\n" + pd.concat([table, table.agg(["mean"])]).round(4).to_string())
