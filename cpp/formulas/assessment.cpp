@@ -14,6 +14,7 @@ constexpr double kWildest = 100;       // ranges of the target by which a formul
 constexpr double kOvershootNats = 2;   // for each factor of e by which it does
 constexpr double kRivalNats = 4;       // a formula this far behind is still worth knowing
 constexpr double kExactError = 2e-11;  // relative, in the root mean square
+constexpr double kPaidPrecision = 3;   // in one row, a usual constant's effect over the noise
 constexpr int kSteps = 60, kPatience = 6;
 
 std::pair<double, double> range_of(const double* values, size_t count) {
@@ -168,7 +169,7 @@ class Assessor {
     });
   }
 
-  // A constant's length pays for as many digits as noise of its own size would leave. One that the
+  // A constant's length pays for as many digits as the usual noise would leave. One that the
   // data fix more closely has more, as in Laplace's approximation of the evidence.
   double precision_nats(Sum& formula, Fitter& fitter, size_t constants) const {
     const double loss = fitter.linearise(formula), rows = criterion_.rows;
@@ -183,7 +184,7 @@ class Assessor {
         std::max(loss, fitter.floor()) / std::max(rows - static_cast<double>(constants), 1.0);
     double nats = 0;
     for (size_t i = 0; i < size; ++i) {
-      const double error = cholesky.inverse_pivot(i) * std::sqrt(variance * rows);
+      const double error = kPaidPrecision * cholesky.inverse_pivot(i) * std::sqrt(variance * rows);
       if (error > 0)
         nats += std::log(std::max(std::abs(fitter.parameters()[i].value) / error, 1.0));
     }

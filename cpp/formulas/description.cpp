@@ -214,7 +214,7 @@ Description describe(const Sum& formula, const Grammar& grammar) {
   }
   // As in the corrected Akaike criterion: on few rows, each further constant flatters the fit more.
   const double k = static_cast<double>(constants),
-               spare = static_cast<double>(grammar.rows) - k - 1;
+               spare = static_cast<double>(grammar.rows) - k - 3;
   return {length + k * (k + 1) / std::max(spare, 1.0), constants};
 }
 

@@ -142,8 +142,8 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   }
 
   const double draw = random_.uniform();
-  if (draw < 0.24) {
-    draw < 0.09 ? wrap() : draw < 0.15 ? merge_factors() : perturb();
+  if (draw < 0.3) {
+    draw < 0.09 ? wrap() : draw < 0.15 ? merge_factors() : draw < 0.23 ? perturb() : split();
     return std::move(children_);
   }
   const bool has_removed = random_.chance(kRemovalRate) && remove_factor();
@@ -540,6 +540,33 @@ void Mutator::merge_factors() {
   emit_host(
       times(std::move(host), call(Kind::group, {parts[0], times(balance, parts[1])}, {power})),
       true);
+}
+
+// A term becomes two that differ in one inner constant, as one wide peak may be two narrow ones.
+void Mutator::split() {
+  Term halves[2] = {times(0.5, *site_.term), times(0.5, *site_.term)};
+  std::vector<Number*> inner[2];
+  for (int half : {0, 1}) {
+    const auto collect = [&](Factor& factor) {
+      for (Term& term : factor.sum) inner[half].push_back(&term.coefficient);
+    };
+    for (Factor& factor : halves[half].factors)
+      collect(factor), for_each_factor(factor.sum, collect);
+  }
+  if (inner[0].empty()) return;
+  const size_t index = random_.below(inner[0].size());
+  const double ratio = 1 + log_uniform(0.02, 1, random_);
+  if (random_.chance(0.25)) {
+    inner[1][index]->value *= -1;
+  } else {
+    for (Number* number : inner[1]) number->value *= number->is_free ? 1 + 1e-9 : 1;
+    *inner[0][index] = Number::free(inner[0][index]->value * ratio);
+    *inner[1][index] = Number::free(inner[1][index]->value / ratio);
+  }
+  Sum edited = *site_.sum;
+  edited[site_.term - site_.sum->data()] = std::move(halves[0]);
+  edited.push_back(std::move(halves[1]));
+  emit(std::move(edited));
 }
 
 void Mutator::perturb() {

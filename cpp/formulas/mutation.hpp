@@ -35,6 +35,7 @@ class Mutator {
   void wrap();
   void merge_factors();
   void perturb();
+  void split();
 
   Tangent tangent(bool frees_host);
   Column host_direction() const;

@@ -190,11 +190,9 @@ class FittedSearch(Search):
         terms = min(len(model.program.factors), formula_tuning.PRICED_TERMS) * bool(
             model.program.size
         )
-        table_nats = (
-            formula_tuning.TABLE_NATS
-            + formula_tuning.FEW_COLUMNS_NATS / len(self.measured.inputs.columns)
-            + formula_tuning.TERM_NATS * terms
-        ) * len(formula.laws)
+        if_few_columns = formula_tuning.FEW_COLUMNS_NATS + formula_tuning.TERM_NATS * terms
+        table_nats = formula_tuning.TABLE_NATS + if_few_columns / len(self.measured.inputs.columns)
+        table_nats *= len(formula.laws)
         error_nats = self.folds.validated * len(formula.laws) / 2 * math.log(max(ratio, 1e-300))
         return formula if error_nats + share * self.formulas.length < table_nats else model
 

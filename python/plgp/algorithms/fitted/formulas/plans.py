@@ -155,6 +155,8 @@ class Planner:
     def _draw_rows(self, situation: Situation, rng: np.random.Generator) -> tuple[Indices, float]:
         """Return some rows, and how many the criterion is to count."""
         total = len(self.data)
+        if total <= tuning.COUNTED_ROWS[0] and not self.template:
+            return rng.permutation(total), total * rng.uniform(1, 2)
         if situation.is_noisy or (self.template and not self.template.functions):
             count = min(total, int(rng.choice(tuning.NOISY_ROWS)))
             counted = count * (

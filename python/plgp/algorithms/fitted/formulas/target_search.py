@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,18 +30,14 @@ class Candidate:
     nats: float  # of the formula and its errors
     is_exact: bool  # to the rounding of float64
     is_fine: bool  # to about seven digits
+    head_start: float = 0.0  # that of a plane which nothing fits much better
 
     @cached_property
     def score(self) -> float:
-        """Its nats, and a further price for its length unless it is exact. The least is chosen."""
-        if self.is_exact:
-            return self.nats
+        """Its nats, with a price for great length unless it is exact. The least is chosen."""
         usual = tuning.USUAL_NATS + tuning.NATS_PER_FEATURE * len(features_of(self.formula))
-        price = (
-            tuning.LENGTH_PRICE * self.length
-            + tuning.EXCESS_PRICE * max(self.length - usual, 0) ** 2
-        )
-        return self.nats + price + tuning.CURVATURE_NATS * (not is_linear(self.formula))
+        excess = 0 if self.is_exact else max(self.length - usual, 0)
+        return self.nats + tuning.EXCESS_PRICE * excess**2 - self.head_start
 
 
 @dataclass
@@ -176,7 +172,13 @@ class TargetSearch:
             )
             if not is_known and (is_rival or all(one.length < other.length for other in front)):
                 front.append(one)
-        self.progress.front = front
+        self.progress.front = [self._with_head_start(one, front) for one in front]
+
+    def _with_head_start(self, one: Candidate, front: list[Candidate]) -> Candidate:
+        least = min(other.loss for other in front if other.noise == one.noise)
+        nats = min(tuning.PLANE_NATS_PER_ROW * len(self.data), tuning.PLANE_NATS)
+        nats *= is_linear(one.formula) and one.loss <= tuning.PLANE_MISFIT * least
+        return one if nats == one.head_start else replace(one, head_start=nats)
 
     @property
     def is_settled(self) -> bool:

@@ -31,12 +31,13 @@ NEAR_SHARE, NEAR_RATIO = 0.1, 0.7
 
 # The choice among formulas
 
-#: Real errors are never quite independent, and so overstate the evidence for a longer formula.
-#: Each nat of length pays this much more, and any curve at all must beat the plane by this much.
-LENGTH_PRICE, CURVATURE_NATS = 0.3, 6.0
+#: Real errors are never quite independent, and a slight trend in them looks like a bend. So a
+#: plane starts ahead of every curve by these nats for each row, up to a limit, unless its squared
+#: errors are this many times the best formula's.
+PLANE_NATS_PER_ROW, PLANE_NATS, PLANE_MISFIT = 0.35, 8.0, 4.0
 #: Laws are short. An inexact formula pays this for the square of its nats past a usual length,
 #: which grows with each feature that it reads.
-EXCESS_PRICE, USUAL_NATS, NATS_PER_FEATURE = 0.12, 24.0, 5.0
+EXCESS_PRICE, USUAL_NATS, NATS_PER_FEATURE = 0.12, 34.0, 5.0
 #: How many rivals of the best formula are reported, and how many others.
 MOST_RIVALS, OTHER_FORMULAS = 3, 5
 
@@ -94,7 +95,7 @@ MOST_GROUPS = 40
 MOST_WORK, CURVE_SHARE = 9.0, 0.3
 #: A formula that leaves only noise stands after this much work without a clear gain, for each nat
 #: of its length and these few more.
-PATIENCE, PATIENCE_NATS, CLEAR_GAIN = 0.012, 5.0, 1.0
+PATIENCE, PATIENCE_NATS, CLEAR_GAIN = 0.011, 14.0, 1.0
 #: The same for an exact formula, for each nat past those of a short one. A shorter form may exist.
 EXACT_PATIENCE, SHORT_NATS = 0.01, 24.0
 
@@ -135,9 +136,9 @@ TINY_ROWS = 30
 LIKELY_SHARE = 0.9
 #: A formula is not even scored if it leaves this many times as much unexplained as the table model.
 HOPELESS = 1.5
-#: The nats that a table model counts for besides its cross-validated errors: in any case, divided
-#: by the columns (a law is likelier among few), and for each of its first terms.
-TABLE_NATS, FEW_COLUMNS_NATS, TERM_NATS, PRICED_TERMS = 3.0, 12.0, 0.5, 20
+#: The nats that a table model counts for besides its cross-validated errors: in any case, and
+#: divided by the columns, since a law is likelier among few: once, and for each of its first terms.
+TABLE_NATS, FEW_COLUMNS_NATS, TERM_NATS, PRICED_TERMS = 3.0, 12.0, 4.0, 20
 #: No table model is tried beside a formula that leaves under the first share unexplained, or under
 #: the second as noise.
 NEGLIGIBLE_SHARE, SLIGHT_NOISE = 1e-7, 0.004
