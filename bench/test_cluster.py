@@ -100,19 +100,26 @@ def test_beside_lightgbm(once, report):
     report(f"LightGBM: R² {score(theirs.to_local()):.4f} in {described(other)}")
 
 
-def test_two_workers_against_one_and_memory(once, report):
-    """Targets: 1.7 times as fast, and a score within .002 of that in memory."""
+def test_two_workers_against_one_for_rows(once, report):
+    """Target: 1.7 times as fast."""
     table, models, seconds = frame(10**7 * SCALE), [], []
-    for workers in 1, 2:
+
+    def fit(workers):
         models.append(plgp.PLGPRegressor())
         with cluster_of(workers) as client:
             seconds.append(timed_fit(models[-1], client, table))
         report(f"{workers} workers: {described(seconds[-1])}")
+
+    once(lambda: [fit(1), fit(2)])
     assert models[0].program_ == models[1].program_
-    rows, started = table.compute(), time.perf_counter()
-    in_memory = once(lambda: plgp.PLGPRegressor().fit(rows[COLUMNS], rows.y))
-    report(f"in memory: {time.perf_counter() - started:.1f} s, R² {score(in_memory):.4f}")
-    report(f"{len(rows):,} rows, {seconds[0][0] / seconds[1][0]:.2f}×, R² {score(models[0]):.4f}")
+    report(f"{seconds[0][0] / seconds[1][0]:.2f}×, R² {score(models[0]):.4f}")
+
+
+def test_the_same_rows_in_memory(once, report):
+    """Target: a score within .002 of the cluster's."""
+    rows, started = frame(10**7 * SCALE).compute(), time.process_time()
+    model = once(lambda: plgp.PLGPRegressor().fit(rows[COLUMNS], rows.y))
+    report(f"{len(rows):,} rows: {time.process_time() - started:.1f} s, R² {score(model):.4f}")
 
 
 def test_two_workers_against_one_for_formulas(once, report):

@@ -40,7 +40,7 @@ class OnCluster(Partitions):
                 cleanup.callback(_release, combined)
                 _release(futures)
                 futures = combined
-            return combine(self.client.gather(futures))
+            return combine(_gather(self.client, futures))
 
     def mapped(self, job: Job[Any]) -> Partitions:
         """Return partitions that are a job's results, in place of these."""
@@ -77,7 +77,7 @@ def results_on(client: Any, job: Job[Result], items: Sequence[Any]) -> list[Resu
     """Return a job's result for each item and its number."""
     futures = _submit(client, job, items)
     try:
-        return client.gather(futures)
+        return _gather(client, futures)
     finally:
         _release(futures)
 
@@ -103,6 +103,14 @@ def _submit(client: Any, job: Any, items: Sequence[Any], /, **options: Any) -> l
     return client.map(
         job, numbers, items, key=[(name, at) for at in numbers], pure=False, **options
     )
+
+
+def _gather(client: Any, futures: Sequence[Any]) -> list[Any]:
+    # Ctrl-C within `gather` would leave it waiting, and later logging, for each of the futures.
+    for future in distributed.as_completed(futures, loop=client.loop):
+        if future.status == "error":
+            future.result()
+    return client.gather(futures)
 
 
 def _constant(value: Any, *_: Any) -> Any:

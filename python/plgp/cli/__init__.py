@@ -1,5 +1,7 @@
 """The command line. Each command imports what is slow only when it runs."""
 
+import os
+import resource
 import signal
 import sys
 import warnings
@@ -22,6 +24,9 @@ class _Commands(click.Group):
     """A group that reports each warning and error in one line."""
 
     def main(self, *args: Any, **options: Any) -> Any:
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            # Arrow's own allocator would reserve a gigabyte of the address space as it loads.
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         try:
             with warnings.catch_warnings(), handling(signal.default_int_handler, signal.SIGTERM):
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
