@@ -190,7 +190,7 @@ def curves_in(data_folder):
 
 
 def test_laboratory_curves(benchmark, report, data_folder):
-    """A short formula, about as near the truth as a fit of the true form, also past the last row."""
+    """A short formula, about as near the truth as a fit of the true form, also past the data."""
 
     def attempt(curve, seed):
         X, y = curve.measure(seed)

@@ -1,24 +1,22 @@
-"""From a table of measurements to a formula in LaTeX, with a plot of size against error."""
+"""From twelve noisy measurements to a formula with its errors, a figure and a line of LaTeX."""
 
 import numpy as np
 import pandas as pd
 
 import plgp
 
-# Simulated timings of masses on springs. The stopwatch is good to about a hundredth of a second.
+# Simulated rates of a reaction, each good to about 4%.
 rng = np.random.default_rng(0)
-table = pd.DataFrame(
-    {
-        "mass": rng.uniform(0.2, 3, 300),
-        "stiffness": rng.uniform(5, 60, 300),
-        "amplitude": rng.uniform(0.01, 0.1, 300),
-    }
-)
-period = 2 * np.pi * np.sqrt(table["mass"] / table["stiffness"]) + rng.normal(0, 0.01, 300)
+table = pd.DataFrame({"T": np.linspace(300, 410, 12)})
+true_rate = 2e9 * np.exp(-7800 / table["T"]).rename("k")
+rate = true_rate * rng.normal(1, 0.04, len(table))
 
-model = plgp.PLGPRegressor().fit(table, period.rename("period"))
+model = plgp.PLGPRegressor(units={"T": "K"}, target_unit="1/s")
+model.fit(table, rate, sigma=0.04 * rate)
 
-print(model.to_sympy())  # the amplitude plays no part
+print(model)
+print(model.constants_)
 print(model.export("latex"))
-print(model.front_)
-plgp.plot.front(model).figure.savefig("size-against-error.png")
+
+axes = plgp.plot.formula(model, table, rate)
+axes.figure.savefig("rate.png")

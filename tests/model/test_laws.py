@@ -32,7 +32,7 @@ def test_a_formula_goes_on_at_any_distance():
 
 def test_an_undefined_row_gets_the_value_at_the_edge():
     model = fitted("a*sqrt(u) + v", lambda u, v: 2 * np.sqrt(u) + v)[0]
-    with pytest.warns(UserWarning, match="^'u' has") as caught:
+    with pytest.warns(UserWarning, match=r"^'u' has") as caught:
         assert at(model, -4, 100) == pytest.approx(100, abs=1e-6)
     assert len(caught) == 1
 
@@ -41,7 +41,7 @@ def test_an_undefined_row_gets_the_value_at_the_edge():
 def test_a_row_past_a_pole_gets_the_value_at_the_last_data(v):
     model, X, _ = fitted("u/(b - v)^2", lambda u, v: u / (5 - v) ** 2)
     v = model.constants_["value"].item() if v == 5 else v
-    with pytest.warns(UserWarning, match="^'v' has"):
+    with pytest.warns(UserWarning, match=r"^'v' has"):
         assert at(model, 10, v) == pytest.approx(10 / (5 - X["v"].max()) ** 2)
 
 
@@ -104,5 +104,5 @@ def test_a_damaged_formula_is_refused(old, new, tmp_path):
     path = tmp_path / "model.json"
     fitted("a*u/(b - v)", lambda u, v: u / (5 - v), noise=0.01)[0].save(path)
     path.write_text(re.sub(old, new, path.read_text()))
-    with pytest.raises(ValueError, match="formula|constant"):
+    with pytest.raises(ValueError, match=r"formula|constant"):
         plgp.load(path)

@@ -74,11 +74,11 @@ class Domain:
         with np.errstate(all="ignore"):
             is_steady = np.abs(at_edge - before_edge) <= _STEADY * np.abs(before_edge - at_near)
         outputs[is_out] = np.where(is_steady & (np.abs(at_edge) < _NEAR_OVERFLOW), at_edge, at_near)
-        return outputs, moved.any(axis=0)
+        return outputs, np.asarray(moved.any(axis=0))
 
     def _supports(self, rows: Floats, outputs: Floats | None = None) -> Mask:
         outputs = self.program.raw_outputs(rows) if outputs is None else outputs
-        is_in = np.isfinite(outputs).all(axis=1)
+        is_in = np.asarray(np.isfinite(outputs).all(axis=1))
         for guards in self.poles:
             is_in &= ~(guards.raw_outputs(rows) < 0).any(axis=1)
         return is_in

@@ -141,7 +141,7 @@ def test_least_squares_match_scipy(X):
     ],
 )
 def test_a_malformed_formula_is_refused(formula, X):
-    with pytest.raises(ValueError, match="formula|factor"):
+    with pytest.raises(ValueError, match=r"formula|factor"):
         _core.formulas.values(formula, X)
 
 

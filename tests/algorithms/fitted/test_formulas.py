@@ -100,6 +100,12 @@ def test_copies_of_rows_are_no_evidence(rng):
     assert PLGPRegressor(BRIEF).fit(X.repeat(5, 0), y.repeat(5)).size_ == 0
 
 
+def test_a_noisy_difference_of_two_times(rng):
+    start, seconds = 1.6e9 + rng.uniform(0, 1e8, 300).round(), rng.uniform(5, 120, 300).round()
+    X = pd.DataFrame({"start": start, "end": start + seconds}).apply(pd.to_datetime, unit="s")
+    assert PLGPRegressor(BRIEF).fit(X, seconds + rng.normal(size=300)).score(X, seconds) > 0.999
+
+
 def test_rivals_are_in_the_front(rng):
     x = np.linspace(1, 2.5, 15)
     model = PLGPRegressor(BRIEF).fit(x[:, None], x**2.7 * (1 + 0.04 * rng.normal(size=15)))

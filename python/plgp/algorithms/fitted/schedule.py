@@ -95,19 +95,25 @@ class FittedSearch(Search):
 
     def _allowance(self, formulas: FormulaSearch) -> float:
         """Return the work that formulas deserve, by how likely it is that there is one."""
-        if self.settings.asks_for_formula:
+        is_curve = len(self.measured.inputs.columns) == 1 and self._is_laboratory_table()
+        if self.settings.asks_for_formula or (
+            is_curve and formulas.unexplained < formula_tuning.NEARLY_EXACT
+        ):
             return math.inf
         unexplained = min(formulas.unexplained, self._table_unexplained())
         is_continuous = formulas.table.is_continuous
+        # On many rows the table model is near the best possible, and so is a sharp test.
+        is_large = self.folds.count > formula_tuning.MANY_ROWS
         steps = (
             formula_tuning.WORK_IF_CONTINUOUS
-            if is_continuous
+            if is_continuous and not (is_large and unexplained > formula_tuning.NEARLY_EXACT)
             else formula_tuning.WORK_BY_UNEXPLAINED
         )
         allowance = next((work for most, work in steps if unexplained < most), 0.0)
         if allowance >= formula_tuning.LEADING_WORK:
             return allowance
-        is_close = formulas.unexplained < formula_tuning.HOPELESS * self._table_unexplained()
+        lag = formula_tuning.CLOSE if is_large else formula_tuning.HOPELESS
+        is_close = formulas.unexplained < lag * self._table_unexplained()
         is_promising = self._is_laboratory_table() or (
             self.tables.history.is_over
             and ((is_continuous and allowance > 0 and is_close) or self._leader().laws)

@@ -135,7 +135,7 @@ def to_tree(
         if kind == "ramp":
             return apply("max", 0, of_sum(inner))
         if kind == "step":
-            lesser = [((-value, *rest), part) for (value, *rest), part in inner if value < 0]
+            lesser = _negated([term for term in inner if term[0][0] < 0])
             greater = [term for term in inner if term[0][0] >= 0]
             sides = (of_sum(side) if side else Constant(0.0) for side in (lesser, greater))
             return apply("<", *sides)
@@ -151,14 +151,21 @@ def to_tree(
     )
 
 
+def _negated(terms: Sum) -> Sum:
+    return [((-value, is_free, name), factors) for (value, is_free, name), factors in terms]
+
+
 def _without_minus(term: Term) -> Term:
     """Return -(a - b) as (b - a)."""
     (value, is_free, name), factors = term
     for place, (kind, index, power, inner) in enumerate(factors):
         is_odd_group = kind == "group" and not power[1] and power[0] % 2 == 1
         if value < 0 and is_odd_group and any(number[0] < 0 for number, _ in inner):
-            turned = [((-one, *rest), part) for (one, *rest), part in inner]
-            others = [*factors[:place], (kind, index, power, turned), *factors[place + 1 :]]
+            others = [
+                *factors[:place],
+                (kind, index, power, _negated(inner)),
+                *factors[place + 1 :],
+            ]
             return (-value, is_free, name), others
     return term
 

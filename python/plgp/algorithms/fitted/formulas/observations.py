@@ -64,7 +64,7 @@ class Observations:
     ) -> "Observations":
         """Return a few rows that stand for all, with less noise.
 
-        Each gets a model's prediction for it, plus the mean error of the rows that it is nearest to.
+        Each gets a model's prediction, plus the mean error of the rows that it is nearest to.
         """
         ranks, weights = self._ranks[:, features], (self.precision / self.precision.max()) ** 2
         owners = KDTree(ranks[rows]).query(ranks, eps=0.5)[1]
@@ -112,12 +112,12 @@ class Observations:
         starts, others = X[rng.integers(len(X), size=(2, count))]
         columns = np.arange(count) % X.shape[1]
         is_low = np.arange(count) // X.shape[1] % 2 == 0
-        # Each starts from a row that is already near that end of its column.
+        # Each leads from some row through one near an end, so that related columns stay related.
         X = X[: tuning.SCREENING_ROWS]
         order = X.argsort(axis=0, kind="stable")
-        depth = rng.integers(max(len(X) // 10, 1), size=count)
-        past = X[order[np.where(is_low, depth, -1 - depth), columns]]
-        past[np.arange(count), columns] = np.where(is_low, lowest[columns], highest[columns])
+        depth = rng.integers(max(len(X) // 30, 1), size=count)
+        ends = X[order[np.where(is_low, depth, -1 - depth), columns]]
+        past = (ends + 2 * tuning.NEAR_SHARE * (ends - others)).clip(lowest, highest)
         is_signed = (low < 0) & (high > 0)
         others = np.where(is_signed & (starts * others < 0), starts, others)
         return starts + tuning.NEAR_SHARE * (others - starts), past

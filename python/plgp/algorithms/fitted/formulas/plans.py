@@ -118,7 +118,11 @@ class Planner:
             return not front or rng.random() < chance
 
         kinds = {kind for family, chance in tuning.FAMILIES if allows(chance) for kind in family}
-        if front and situation.is_noisy:
+        is_pure = bool(front) and data.X.shape[1] == 1 and rng.random() < tuning.ONE_FAMILY_RUNS
+        if is_pure:
+            chances = np.array([chance for _, chance in tuning.FAMILIES]) ** 2
+            kinds = set(tuning.FAMILIES[rng.choice(len(chances), p=chances / chances.sum())][0])
+        elif front and situation.is_noisy:
             kinds |= {factor[0] for factor in factors_of(front[0])}
         library = np.clip(tuning.LIBRARY_CELLS * work / len(rows), *tuning.LIBRARY_SIZES)
         most_expressions = tuning.MOST_EXPRESSIONS * max(work / tuning.USUAL_RUN, 1)
@@ -137,7 +141,7 @@ class Planner:
             else max(tuning.LONGEST),
             kinds=["group", *kinds],
             has_real_powers=allows(tuning.REAL_POWER_RUNS),
-            has_nesting=allows(tuning.NESTING_RUNS),
+            has_nesting=allows(tuning.NESTING_RUNS) and not is_pure,
             outer=outer,
             starts=self.template.starts(data.X, data.y, rng) if self.template else [],
         )
@@ -223,7 +227,7 @@ class Planner:
 
     @cached_property
     def _consistent_power_laws(self) -> list[Sum]:
-        """Monomials with the target's dimension, whose powers move least where the data fix them."""
+        """Monomials with the target's dimension. A power moves little if the data fix it."""
         X, dimensions = self.data.X, self.dimensions
         if dimensions is None or len(dimensions) == X.shape[1]:
             return []

@@ -126,7 +126,7 @@ class FormulaSearch:
 
     @property
     def leaves_nothing(self) -> bool:
-        """Whether what the best formulas leave is too little, or too like noise, for a table model."""
+        """Whether the best formulas leave too little, or only noise, for a table model to fit."""
         if self.is_fine or self.unexplained < tuning.NEGLIGIBLE_SHARE:
             return True
         is_close = self.table.is_continuous and self.unexplained < tuning.SLIGHT_NOISE

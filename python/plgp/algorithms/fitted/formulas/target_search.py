@@ -199,10 +199,8 @@ class TargetSearch:
             return (
                 idle > tuning.CURVE_FIT_PATIENCE * max(constants, 1) or work > tuning.CURVE_FIT_WORK
             )
-        if (
-            best
-            and idle > tuning.PATIENCE * (best.length + tuning.PATIENCE_NATS)
-            and not self.has_pattern
-        ):
+        patience = tuning.PATIENCE * (best.length + tuning.PATIENCE_NATS) if best else math.inf
+        patience *= tuning.PRECISE_PATIENCE if self.unexplained < tuning.NEGLIGIBLE_SHARE else 1
+        if idle > patience and not self.has_pattern:
             return True
         return work > tuning.MOST_WORK * (1 if self.data.X.shape[1] > 1 else tuning.CURVE_SHARE)

@@ -86,16 +86,20 @@ FAMILIES = (
     (("ramp", "step", "abs"), 0.35),
 )
 REAL_POWER_RUNS, NESTING_RUNS = 0.6, 0.25
+#: Any function can imitate a curve of one column, so this share of its runs have just one family.
+ONE_FAMILY_RUNS = 0.5
 #: The most dimensionless groups that libraries draw on.
 MOST_GROUPS = 40
 
 # When a search ends
 
 #: The most work, and the share of it for a target of one column.
-MOST_WORK, CURVE_SHARE = 9.0, 0.3
+MOST_WORK, CURVE_SHARE = 9.0, 0.5
 #: A formula that leaves only noise stands after this much work without a clear gain, for each nat
 #: of its length and these few more.
 PATIENCE, PATIENCE_NATS, CLEAR_GAIN = 0.011, 14.0, 1.0
+#: It is this many times as much if what is left is so small that it may be misfit.
+PRECISE_PATIENCE = 3.0
 #: The same for an exact formula, for each nat past those of a short one. A shorter form may exist.
 EXACT_PATIENCE, SHORT_NATS = 0.01, 24.0
 
@@ -120,8 +124,8 @@ EXACT_SCATTER = 1e-9
 # Formulas or the table model
 
 #: The work that formulas get once some model leaves under this share of the variance unexplained.
-WORK_BY_UNEXPLAINED = ((2e-4, float("inf")), (0.004, 0.3), (0.02, 0.1), (0.1, 0.02))
-#: The same if the table has only a few numeric columns, in most of which this share of values differ.
+WORK_BY_UNEXPLAINED = ((2e-4, float("inf")), (0.004, 0.18), (0.02, 0.09), (0.25, 0.02))
+#: The same on a table of a few numeric columns, in most of which this share of values differ.
 WORK_IF_CONTINUOUS = ((0.004, float("inf")), (0.02, 1.5), (0.25, 0.4))
 CONTINUOUS_COLUMNS, CONTINUOUS_SHARE = 12, 0.45
 #: The work that they get on any table, as a share of the table model's, once it pays for a round.
@@ -136,6 +140,8 @@ TINY_ROWS = 30
 LIKELY_SHARE = 0.9
 #: A formula is not even scored if it leaves this many times as much unexplained as the table model.
 HOPELESS = 1.5
+#: On more rows than this, it must come this close to be given more work.
+MANY_ROWS, CLOSE = 4000, 1.15
 #: The nats that a table model counts for besides its cross-validated errors: in any case, and
 #: divided by the columns, since a law is likelier among few: once, and for each of its first terms.
 TABLE_NATS, FEW_COLUMNS_NATS, TERM_NATS, PRICED_TERMS = 3.0, 12.0, 4.0, 20
