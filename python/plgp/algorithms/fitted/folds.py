@@ -88,9 +88,8 @@ class Folds:
             if strata is None
             else min(independent, 10 * (len(rows) - np.bincount(strata).max()))
         )
-        turns = min(
-            math.ceil(tuning.ENOUGH_VALIDATION_ROWS * count / max(telling, 1)), tuning.FOLDS
-        )
+        turns = math.ceil(tuning.ENOUGH_VALIDATION_ROWS * count / max(telling, 1))
+        turns = min(turns, tuning.FOLDS - (independent > tuning.FEW_ROWS))
         masks = [numbers == turn for turn in range(turns)]
         self.splits = [(rows[~held], rows[held]) for held in masks if 0 < held.sum() < len(rows)]
         self.validated = max(

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
-ENOUGH_VALIDATION_ROWS = 1500
+ENOUGH_VALIDATION_ROWS = 1200
+#: Past this many rows, one fold fewer is enough too.
+FEW_ROWS = 500
 #: A rule that holds for one row in 30,000 needs a few rows that validate it.
 MOST_VALIDATION_ROWS, MOST_REPORTED_ROWS = 200_000, 10_000
 #: The rounds without progress after which growth ends, if its model has or has not overgrown:
@@ -19,6 +21,8 @@ WARY_PATIENCE = 3
 SMALL_SIZE = 30
 #: A model pays this times the root of its size, as a share of the loss that it leaves or removes.
 SIZE_PRICE = 0.0012
+#: Nobody reads all of a model past this size, so from there the price grows as this power.
+LARGE_SIZE, LARGE_POWER = 1500, 0.12
 #: It pays only this share of that where the user has capped its size.
 CAPPED_PRICE = 0.1
 #: A round counts as progress if it lowers the cost by this share of the same.
@@ -29,8 +33,10 @@ SIGNIFICANCE = 2.0
 NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
-#: Growth ends after this work, in estimated seconds of one core, or this much for each value.
-MOST_WORK, WORK_PER_VALUE = 1.7, 5.5e-7
+#: Growth ends after so much work, in estimated seconds of one core, on a table of so many rows.
+WORK_ROWS, WORK = (1000, 6000, 30_000), (1.2, 1.4, 2.8)
+#: A large table gets at least this much for each value.
+WORK_PER_VALUE = 5.5e-7
 #: A narrower table counts as having this many columns.
 TYPICAL_COLUMNS = 20
 
@@ -65,6 +71,8 @@ LEAST_PRODUCT_COST = 0.85
 CHANCE_PRODUCTS = 3.3
 #: The final model has the terms of every fold to choose from, and so pays a little more.
 FINAL_PENALTY = 1.08
+#: It has at most this many times the terms of the models that were validated, and two more.
+FINAL_GROWTH = 1.1
 #: The terms of a program that a fit starts from.
 INITIAL_COST = 0.05
 #: A model has at most one term for this many rows.
@@ -73,7 +81,7 @@ MOST_TERMS = 2000
 
 # The solver
 
-SWEEPS, FEWEST_SWEEPS, TOLERANCE = 60, 6, 1e-4
+SWEEPS, FEWEST_SWEEPS, TOLERANCE = 30, 6, 3e-4
 #: The steps of L-BFGS in a round, for a loss that Newton's step does not settle.
 REFINEMENTS = 5
 #: They end once one gains less than this share of the loss.
@@ -125,9 +133,9 @@ class Style(NamedTuple):
     """The tuning values that differ between kinds of table."""
 
     #: The share of the penalty that shrinks weights. The rest is a price for being in the model.
-    lasso_share: float = 0.7
+    lasso_share: float = 0.66
     #: How fast a term is freed from shrinkage as its effect passes the penalty.
-    relaxation: float = 0.03
+    relaxation: float = 0.05
     #: The ridge, as a share of a term's variance: this, plus the table's share of so many rows.
     ridge: float = 0.002
     ridge_rows: float = 25.0

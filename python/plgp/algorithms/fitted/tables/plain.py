@@ -11,7 +11,7 @@ from .. import tuning
 from ..solver.rows import Sample
 from .columns import TableColumns
 from .parents import Pieces, choose_parents
-from .terms import Term, WeightedSum
+from .terms import Term, WeightedSum, native_product
 
 _SHAPES = list(Shape)
 #: About this many rows are enough to find a quantile.
@@ -51,7 +51,7 @@ class PlainProposals:
         )
         gradients, followed = self._gradients(model, sizes, share, workers)
         parents = self.parents + [revision.parent for revision in self.revisions]
-        self.found = _core.tables.Basis([Term(pieces).native for pieces in parents]).propose(
+        self.found = _core.tables.Basis([native_product(pieces) for pieces in parents]).propose(
             sample.columns,
             gradients,
             followed,
@@ -150,7 +150,7 @@ class PlainProposals:
         """Yield some of the model's terms with a piece moved, and with it replaced."""
         for revision, found in zip(self.revisions, self.found[len(self.parents) :], strict=True):
             moved = np.flatnonzero(self.searched == revision.column).tolist()
-            for column in [*moved, int(np.nan_to_num(found[:, 3]).argmax())]:
+            for column in [*moved, int(found[:, 3].argmax())]:
                 yield self._product(revision.parent, found, column)
 
     def _product(self, parent: Pieces, found: Singles, column: int) -> Term | None:

@@ -237,7 +237,8 @@ class TableSearch:
     @property
     def _is_spent(self) -> bool:
         values = self.folds.count * max(len(self.columns), tuning.TYPICAL_COLUMNS)
-        most = max(tuning.MOST_WORK, tuning.WORK_PER_VALUE * values)
+        usual = float(np.interp(self.folds.count, tuning.WORK_ROWS, tuning.WORK))
+        most = max(usual, tuning.WORK_PER_VALUE * values)
         return self.work > most * max(self.history.effort, 0.1)
 
     def _has_stalled(self, stage: Stage) -> bool:
@@ -290,7 +291,9 @@ class TableSearch:
         if not (self.history.stages and math.isfinite(loss)):
             return loss if math.isfinite(loss) else math.inf
         constant = self._constant_loss
-        price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1) * math.sqrt(size)
+        price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1)
+        large = max(size / tuning.LARGE_SIZE, 1)
+        price *= math.sqrt(size / large) * large**tuning.LARGE_POWER
         price /= self.bias.size**0.25  # a term with many weights is no harder to read
         chance = min(tuning.SIGNIFICANCE * self.chance / self.folds.validated, abs(constant) / 2)
         return loss + price * self._stake(loss) + chance * bool(size)
@@ -369,6 +372,8 @@ class TableSearch:
             basis = basis_of(model.terms[: len(known) - 1])
             gram = known + self.held_out[0].moments(basis, 0, False).gram
         whole.take(model, gram)
+        most = tuning.FINAL_GROWTH * np.mean([len(one.terms) for one in stage.models]) + 2
+        whole.limits = whole.limits._replace(terms=min(self.paths[0].limits.terms, float(most)))
         if stage.level.penalty == math.inf:  # only the initial programs' terms have been fitted
             whole.settle(stage.level._replace(penalty=whole.noise() + 1e-300))
             return whole.progress.model

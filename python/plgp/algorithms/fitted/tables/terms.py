@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,12 @@ class Term:
 
 
 CONSTANT = Term()
+
+
+@lru_cache(1024)
+def native_product(pieces: tuple[Piece, ...]) -> _core.tables.Term:
+    """Return a product of pieces as the core evaluates it. The same parents recur in each round."""
+    return Term(pieces).native
 
 
 class Basis(_core.tables.Basis):
