@@ -87,6 +87,7 @@ def once(benchmark):
     return lambda function: benchmark.pedantic(function, rounds=1)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:lightgbm", "ignore:Parameter n_jobs")
 def test_beside_lightgbm(once, report):
     """Target: its score, in at most 3 times its time."""
     lightgbm = pytest.importorskip("lightgbm")
@@ -94,9 +95,9 @@ def test_beside_lightgbm(once, report):
     ours, theirs = plgp.PLGPRegressor(), lightgbm.DaskLGBMRegressor(verbose=-1)
     with cluster_of(2) as client:
         own = once(lambda: timed_fit(ours, client, table))
+        report(f"plgp: R² {score(ours):.4f} at size {ours.size_} in {described(own)}")
         other = timed_fit(theirs, client, table)
     report(f"{table.npartitions * PARTITION_ROWS:,} rows, {own[0] / other[0]:.2f}× the time")
-    report(f"plgp: R² {score(ours):.4f} at size {ours.size_} in {described(own)}")
     report(f"LightGBM: R² {score(theirs.to_local()):.4f} in {described(other)}")
 
 
