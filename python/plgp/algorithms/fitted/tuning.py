@@ -34,7 +34,7 @@ NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
 #: Growth ends after so much work, in estimated seconds of one core, on a table of so many rows.
-WORK_ROWS, WORK = (1000, 6000, 30_000), (1.2, 1.4, 2.8)
+WORK_ROWS, WORK = (8000, 30_000), (1.7, 3.1)
 #: A large table gets at least this much for each value.
 WORK_PER_VALUE = 5.5e-7
 #: A narrower table counts as having this many columns.
@@ -72,7 +72,7 @@ CHANCE_PRODUCTS = 3.3
 #: The final model has the terms of every fold to choose from, and so pays a little more.
 FINAL_PENALTY = 1.08
 #: It has at most this many times the terms of the models that were validated, and two more.
-FINAL_GROWTH = 1.1
+FINAL_GROWTH = 1.2
 #: The terms of a program that a fit starts from.
 INITIAL_COST = 0.05
 #: A model has at most one term for this many rows.
