@@ -22,7 +22,8 @@ from .formulas.search import FormulaSearch
 from .formulas.target_search import Progress
 from .solver.losses import loss_of
 from .spread import SpreadFolds
-from .tables.search import History, TableSearch
+from .tables.growth import History
+from .tables.search import TableSearch
 
 if TYPE_CHECKING:
     from . import FittedPLGP
