@@ -147,7 +147,7 @@ class Assessor {
       Column levels(argument, argument + target_.size());
       for (double& level : levels) level = threshold - level;
       std::ranges::sort(levels);
-      levels.erase(std::ranges::unique(levels).begin(), levels.end());
+      levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
       const auto gaps = static_cast<ptrdiff_t>(levels.size()) - 1;
       if (gaps < 1) return;
       const auto loss_at = [&](ptrdiff_t gap) {

@@ -38,10 +38,11 @@ class Describer {
   explicit Describer(const Grammar& grammar) : grammar_(grammar) {}
 
   double of(const Sum& sum, const Dimension* wanted) {
+    if (sum.empty()) return kInfinity;
     double length = kFurtherTerm * (static_cast<double>(sum.size()) - 1);
     size += sum.size() - 1;
     for (const Term& term : sum) length += of(term);
-    if (grammar_.units.empty() || sum.empty()) return length;
+    if (grammar_.units.empty()) return length;
     const Dimension dimension = wanted ? *wanted : dimension_of(sum);
     for (const Term& term : sum) {
       if (same(dimension_of(term), dimension)) continue;

@@ -1,6 +1,7 @@
 #include "formulas/mutation.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "formulas/algebra.hpp"
 #include "formulas/regrowth.hpp"
@@ -8,6 +9,13 @@
 namespace plgp::formulas {
 namespace {
 
+// The chances of what comes before a move. Smaller choices within a move are written in place.
+constexpr double kDonorRate = 0.15, kFirstSiteRate = 0.2, kBracketRate = 0.25;
+// A uniform draw makes the first move whose limit it is under. The rest are guided by a library.
+constexpr double kWrapLimit = 0.09, kMergeLimit = 0.15, kPerturbLimit = 0.23, kSplitLimit = 0.3;
+// The same among guided moves. After a factor's removal, the draw favours those that multiply.
+constexpr double kAddLimit = 0.38, kCorrectLimit = 0.62, kPowerLimit = 0.85, kShiftLimit = 0.96;
+constexpr double kLeastAfterRemoval = 0.3, kSpanAfterRemoval = 0.55, kRemovedPartRate = 0.6;
 constexpr double kRestructureRate = 0.3, kRemovalRate = 0.3, kOwnPartsRate = 0.15,
                  kMirrorRate = 0.7;
 constexpr size_t kRanked = 10, kFunctionsOfPart = 24;
@@ -109,7 +117,7 @@ void Mutator::collect_parts(const Sum& sum) {
 
 std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   children_.clear(), parts_.clear(), functions_.clear();
-  formula_ = random_.chance(0.15) ? donor : parent;
+  formula_ = random_.chance(kDonorRate) ? donor : parent;
   for (Sum* part : searched_parts(formula_, grammar_)) collect_parts(*part);
   formula_ = parent;
   fitter_.work += 3 * kChildWork;
@@ -117,7 +125,7 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
     const std::vector<Site> sites = sites_of(formula_, grammar_);
     if (sites.empty()) return false;
     // Outer terms are changed more often.
-    place_ = random_.chance(0.2) ? 0 : random_.below(sites.size());
+    place_ = random_.chance(kFirstSiteRate) ? 0 : random_.below(sites.size());
     site_ = sites[place_];
     return true;
   };
@@ -129,7 +137,7 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
     has_changed = true;
     if (random_.chance(0.2)) children_.push_back(formula_);
   } else if (site_.sum->size() > 1 &&
-             random_.chance(0.25)) {  // so that several terms change as one
+             random_.chance(kBracketRate)) {  // so that several terms change as one
     Sum inside, outside;
     const bool takes_all = random_.chance(0.6);
     for (Term& term : *site_.sum)
@@ -142,13 +150,20 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   }
 
   const double draw = random_.uniform();
-  if (draw < 0.3) {
-    draw < 0.09 ? wrap() : draw < 0.15 ? merge_factors() : draw < 0.23 ? perturb() : split();
+  if (draw < kSplitLimit) {
+    if (draw < kWrapLimit)
+      wrap();
+    else if (draw < kMergeLimit)
+      merge_factors();
+    else if (draw < kPerturbLimit)
+      perturb();
+    else
+      split();
     return std::move(children_);
   }
   const bool has_removed = random_.chance(kRemovalRate) && remove_factor();
   std::optional<Stock> own;
-  if (!parts_.empty() && random_.chance(has_removed ? 0.6 : kOwnPartsRate)) {
+  if (!parts_.empty() && random_.chance(has_removed ? kRemovedPartRate : kOwnPartsRate)) {
     sprouter_.fill_around(own.emplace(spare_),
                           has_removed ? parts_.back() : any_of(parts_, random_), kFunctionsOfPart);
   }
@@ -156,14 +171,15 @@ std::vector<Sum> Mutator::children_of(const Sum& parent, const Sum& donor) {
   if (has_changed || has_removed) fitter_.fit(formula_, criterion_.effort(3));
   if (fitter_.linearise(formula_) == kInfinity) return std::move(children_);
   const Stock& stock = own ? *own : stock_;
-  const double kind = has_removed ? 0.3 + 0.55 * random_.uniform() : random_.uniform();
-  if (kind < 0.38)
+  const double kind =
+      has_removed ? kLeastAfterRemoval + kSpanAfterRemoval * random_.uniform() : random_.uniform();
+  if (kind < kAddLimit)
     add_term(stock);
-  else if (kind < 0.62)
+  else if (kind < kCorrectLimit)
     multiply_by_correction(stock);
-  else if (kind < 0.85)
+  else if (kind < kPowerLimit)
     multiply_by_power(stock);
-  else if (kind < 0.96)
+  else if (kind < kShiftLimit)
     shift_base(stock);
   else
     vary_power(stock);

@@ -2,8 +2,6 @@
 // change at some place would do, so a whole library of changes is ranked before any is fitted.
 #pragma once
 
-#include <optional>
-
 #include "formulas/sprouts.hpp"
 
 namespace plgp::formulas {

@@ -18,6 +18,14 @@ constexpr size_t kNicheSize = 4;
 constexpr double kLowPrice = 0.04, kHighPrice = 0.3, kVisitPenalty = 0.03, kOneNicheRate = 0.3;
 constexpr double kUsualRows = 48;  // on more, a gain in log(loss) counts for more
 constexpr double kLongest = 130;
+// The chances that a child's powers are freed, then those of its old terms too, that a new term
+// gains every feature, and that shared constants part.
+constexpr double kFreeRate = 0.75, kFreeAllRate = 0.25, kGainRate = 0.6, kUntieRate = 0.5;
+// The chances that a turn redraws a template's constants, and that it redraws them all.
+constexpr double kRestartRate = 0.15, kFreshRate = 0.4;
+// A regrowth lists at least this share of the plan's expressions, and mostly of the whole grammar.
+constexpr double kLeastExpressions = 0.06, kWholeGrammarRate = 0.7;
+constexpr int kMostTries = 4;  // of one shape
 constexpr int kFirstSteps = 3, kSteps = 25;
 constexpr size_t kRunnersUp = 8;
 constexpr int kDrawsPerStart = 12;
@@ -62,7 +70,8 @@ class Run {
       if (exact_length_ < kInfinity)
         end = std::min(end, 1.1 * work() + 2e6);  // a little longer, to shorten it
       fitter_.work += kChildWork;
-      if (!plan_.starts.empty() && (!has_unknowns || filled_.empty() || random_.chance(0.15))) {
+      if (!plan_.starts.empty() &&
+          (!has_unknowns || filled_.empty() || random_.chance(kRestartRate))) {
         restart_constants();
       } else if (filled_.empty() ||
                  (exact_length_ < 3 * constant_length(grammar_) + 20 && !mutator)) {
@@ -75,9 +84,10 @@ class Run {
         Candidate& parent = select();
         if (const double before = work(); regrowth_work < plan_.regrowth_share * before) {
           const auto expressions = static_cast<size_t>(static_cast<double>(plan_.expressions) *
-                                                       log_uniform(0.06, 1, random_));
-          for (Sum& child : mutator->regrown(parent.formula, donor, expressions + 16,
-                                             random_.chance(0.7) ? whole_grammar_ : grammar_))
+                                                       log_uniform(kLeastExpressions, 1, random_));
+          for (Sum& child :
+               mutator->regrown(parent.formula, donor, expressions + 16,
+                                random_.chance(kWholeGrammarRate) ? whole_grammar_ : grammar_))
             breed(std::move(child));
           regrowth_work += work() - before + kChildWork;
           continue;
@@ -136,7 +146,7 @@ class Run {
   }
 
   void restart_constants() {
-    const bool is_fresh = filled_.empty() || random_.chance(0.4);
+    const bool is_fresh = filled_.empty() || random_.chance(kFreshRate);
     Sum start = is_fresh ? any_of(plan_.seeds, random_) : select().formula;
     for (Sum* unknown : searched_parts(start, grammar_))
       *unknown = *unknown * Number{any_sign(random_)};
@@ -166,10 +176,10 @@ class Run {
   void breed(Sum child) {
     fitter_.work += kChildWork;
     normalise(child, grammar_);
-    if (++tries_[hash(child, Detail::shape)] > 4) return;
+    if (++tries_[hash(child, Detail::shape)] > kMostTries) return;
     const double loss = fitter_.fit(child, criterion_.effort(kFirstSteps));
     if (loss == kInfinity || (loss > fitter_.fine_loss() && !has_only_allowed_kinds(child))) return;
-    develop(std::move(child), loss > fitter_.floor() && random_.chance(0.75));
+    develop(std::move(child), loss > fitter_.floor() && random_.chance(kFreeRate));
   }
 
   // The loss that a formula must reach to be worth simplifying.
@@ -186,8 +196,8 @@ class Run {
   // Fits a formula with more of its numbers free, and then fixes those that it can.
   void develop(Sum formula, bool frees_powers) {
     const double length = std::min(describe(formula, grammar_).length, longest_);
-    free_coefficients(formula, grammar_, frees_powers && random_.chance(0.5));
-    const bool frees_all = frees_powers && random_.chance(0.25);
+    free_coefficients(formula, grammar_, frees_powers && random_.chance(kUntieRate));
+    const bool frees_all = frees_powers && random_.chance(kFreeAllRate);
     size_t room = std::min(fitter_.count() / 3, Fitter::kMostParameters - 16);
     std::vector<Site> sites = sites_of(formula, grammar_);
     // Inner terms go first, since a term that gains factors moves those inside it.
@@ -196,7 +206,7 @@ class Run {
       const bool is_new = std::exchange(term.is_new, false);
       if (!frees_powers || !(is_new || frees_all)) continue;
       const bool gains_features = is_new && room >= grammar_.features + sites.size() &&
-                                  !term.factors.empty() && random_.chance(0.6);
+                                  !term.factors.empty() && random_.chance(kGainRate);
       room -= gains_features * grammar_.features;
       free_powers(term, gains_features ? plan_.features & site->features & grammar_.never_zero : 0,
                   random_.next());

@@ -17,6 +17,10 @@ constexpr Kind kFunctions[] = {Kind::exp,   Kind::exp,  Kind::exp,  Kind::exp,  
                                Kind::sin,   Kind::sin,  Kind::cos,  Kind::cos,  Kind::cos,
                                Kind::log,   Kind::log,  Kind::tanh, Kind::atan, Kind::asin,
                                Kind::group, Kind::group};
+// A uniform draw makes the first sort of term whose limit it is under: monomials, binomials, and
+// then functions of a binomial, of one feature, of a plain monomial and of any.
+constexpr double kPlainLimit = 0.12, kMonomialLimit = 0.4, kBinomialLimit = 0.55;
+constexpr double kOfBinomialLimit = 0.65, kOfFeatureLimit = 0.7, kOfPlainLimit = 0.92;
 constexpr double kOversampling = 4;  // frequencies of a periodogram for each that the span resolves
 constexpr double kLengthShare = 0.5;  // of an entry's length, what counts against it in a ranking
 constexpr double kSproutWork = 700;
@@ -222,12 +226,12 @@ void Sprouter::fill(Stock& stock, size_t count) {
     const double draw = random_.uniform();
     if (random_.chance(localised_share)) {
       add(stock, term_of(localised(any_of(features_, random_))));
-    } else if (draw < 0.4) {
-      add(stock, draw < 0.12 ? plain_monomial(4) : monomial(4));
-    } else if (draw < 0.55) {
+    } else if (draw < kMonomialLimit) {
+      add(stock, draw < kPlainLimit ? plain_monomial(4) : monomial(4));
+    } else if (draw < kBinomialLimit) {
       add(stock, term_of(call(Kind::group, binomial(),
                               {random_.chance(0.7) ? 1 : any_of(kPowers, random_)})));
-    } else if (draw < 0.65) {
+    } else if (draw < kOfBinomialLimit) {
       Sum argument = binomial();
       if (random_.chance(0.3)) {
         const Term common = monomial(1);
@@ -235,9 +239,9 @@ void Sprouter::fill(Stock& stock, size_t count) {
       }
       add(stock, term_of(function_of(std::move(argument))));
     } else {
-      add(stock, term_of(function_of({draw < 0.7    ? plain_monomial(1)
-                                      : draw < 0.92 ? plain_monomial(4)
-                                                    : monomial(3)})));
+      add(stock, term_of(function_of({draw < kOfFeatureLimit ? plain_monomial(1)
+                                      : draw < kOfPlainLimit ? plain_monomial(4)
+                                                             : monomial(3)})));
     }
   }
 }

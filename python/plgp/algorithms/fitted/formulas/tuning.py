@@ -83,7 +83,7 @@ FAMILIES = (
     (("sin", "cos"), 0.6),
     (("log",), 0.5),
     (("tanh", "atan", "asin"), 0.35),
-    (("ramp", "step", "abs"), 0.35),
+    (("ramp", "step"), 0.35),
 )
 REAL_POWER_RUNS, NESTING_RUNS = 0.6, 0.25
 #: Any function can imitate a curve of one column, so this share of its runs have just one family.
