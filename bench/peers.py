@@ -86,17 +86,3 @@ def operon_for_tables():
             **OPERON,
         )
     )
-
-
-def operon_for_formulas(noise):
-    """Operon is told the noise, which it needs to choose well from its front."""
-    return SymbolicRegressor(
-        allowed_symbols="add,sub,mul,div,exp,log,sin,cos,sqrt,square,constant,variable",
-        max_length=25,
-        optimizer_iterations=10,
-        local_search_probability=0.2,
-        objectives=["r2", "length"],
-        model_selection_criterion="minimum_description_length" if noise else "mean_squared_error",
-        uncertainty=[noise or 1],
-        **OPERON,
-    )

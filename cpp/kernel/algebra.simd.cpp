@@ -79,49 +79,12 @@ void dot(const float* columns, const Vectors& others, float* products) {
   }
 }
 
-void subtract(float* column, const Vectors& others, const float* amounts) {
-  for (size_t j = 0; j < others.count; ++j) {
-    const float* other = others.values + j * others.stride;
-    const float amount = amounts[j];
-    for (size_t i = 0; i < others.rows; i += kWidth) {
-      store(column + i, load(column + i) - amount * load(other + i));
-    }
-  }
-}
-
-void measure(float* values, size_t count, Spread& spread) {
-  using Doubles = double __attribute__((vector_size(8 * kWidth)));
-  if (!spread.started) spread = {true, values[0], values[0], values[0], 0, 0};
-  for (; count % kLanes; ++count) values[count] = spread.origin;
-  Floats low = splat(spread.low), high = splat(spread.high);
-  for (size_t part = 0; part < kParts; ++part) {
-    Doubles sums{}, squares{};
-    for (size_t i = part * kWidth; i < count; i += kLanes) {
-      const Floats value = load(values + i);
-      const Doubles distance = __builtin_convertvector(value, Doubles) - double{spread.origin};
-      low = lesser(value, low);
-      high = greater(value, high);
-      sums += distance;
-      squares += distance * distance;
-    }
-    for (size_t lane = 0; lane < kWidth; ++lane) {
-      spread.sum += sums[lane];
-      spread.squares += squares[lane];
-    }
-  }
-  for (size_t lane = 0; lane < kWidth; ++lane) {
-    spread.low = low[lane] < spread.low ? low[lane] : spread.low;
-    spread.high = high[lane] > spread.high ? high[lane] : spread.high;
-  }
-}
-
 }  // namespace
 
 template <>
 const Algebra& kernel_for<Algebra, kLevel>() {
   constexpr size_t kOthers = kWidth == 16 ? 4 : 2;  // as many as the registers hold
-  static constexpr Algebra table{centre, dot<1, 4>, dot<Algebra::kBatch, kOthers>, subtract,
-                                 measure};
+  static constexpr Algebra table{centre, dot<Algebra::kBatch, kOthers>};
   return table;
 }
 

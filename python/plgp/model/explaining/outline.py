@@ -200,8 +200,9 @@ class Outline:
             return score_lines("Validation", scores, rows)
         measure = "accuracy" if isinstance(self.model.target, Classes) else "R²"
         known = {"Validation": candidate.validation_score, "Training": candidate.training_score}
+        caveat = ", from rows that helped to choose the formula's form" * bool(self.model.laws)
         lines = (
-            f"{kind} {measure}: {score_text(x, measure)}"
+            f"{kind} {measure}: {score_text(x, measure)}{caveat * (kind == 'Validation')}"
             for kind, x in known.items()
             if x is not None
         )

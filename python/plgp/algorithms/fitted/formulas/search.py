@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from ...._support.arrays import Floats, Indices
 from ....evolution.search import Context, Solution
 from ....preparation.measured import Measured
 from ....program import Program
+from ....program.building import single_factor
 from ....program.formula import Tree, Unknown, Variable
 from ....program.law import RIVAL_NATS
 from ..folds import Folds
@@ -189,6 +191,9 @@ class FormulaSearch:
         if operators and "pow" not in operators and not self.template:
             trees = [without_powers(tree, "square" in operators) for tree in trees]
         program = Program.from_trees(trees)
+        if operators and "inv" in _spellings(program) - set(operators) and not self.template:
+            # A weight over a factor takes `inv`, but one factor without weights can divide.
+            program = replace(program, factors=[single_factor(trees)], bias=None)
         outputs: Floats = program.raw_outputs(table.features)
         if not np.isfinite(outputs).all() or not self._allows(program):
             return None
@@ -202,9 +207,8 @@ class FormulaSearch:
         if self.template:
             return True
         is_small = program.size <= (settings.max_size or math.inf)
-        used = {one[0].spelling for factor in program.factors for one in factor.instructions()}
+        used = _spellings(program)
         allowed = {"copy", *(settings.operators or used)}
-        allowed |= {"inv"} if "/" in allowed else set()  # a weight over a factor is written so
         return (
             is_small
             and len(program.factors) <= (settings.max_terms or math.inf)
@@ -225,3 +229,7 @@ class FormulaSearch:
         return any(
             one.data.has_pattern(own) for one, own in zip(self.searches, predictions.T, strict=True)
         )
+
+
+def _spellings(program: Program) -> set[str]:
+    return {one[0].spelling for factor in program.factors for one in factor.instructions()}
