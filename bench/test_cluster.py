@@ -131,7 +131,7 @@ def test_two_workers_against_one_for_formulas(once, report):
     models, seconds = [], []
 
     def fit(workers):
-        models.append(plgp.PLGPRegressor(units={}))
+        models.append(plgp.PLGPRegressor(units={}, generations=20))
         with cluster_of(workers), joblib.parallel_config("dask"):
             started = time.perf_counter()
             models[-1].fit(X, y)

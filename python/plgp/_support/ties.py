@@ -24,16 +24,15 @@ class Ties:
     """The fold that a sample's split gives to each key."""
 
     def __init__(self, keys: Keys, folds: Indices) -> None:
-        self.folds: list[pd.Series | None] = []
-        for values in keys:
-            self.folds.append(None if values is None else _held_out(values, folds))
+        self.folds = [None if values is None else _held_out(values, folds) for values in keys]
 
     def folds_of(self, keys: Keys) -> Indices:
         """Return the fold of any rows, or `ALWAYS_TRAINING` if they are tied to none."""
         folds = np.full(len(keys.places), ALWAYS_TRAINING)
         for known, values in zip(reversed(self.folds), reversed(keys), strict=True):
             if known is not None and len(known):
-                found = known.index.get_indexer(np.asarray(values))
+                # Threads may share the ties, but not the table that an Index builds as it is used.
+                found = pd.Index(known.index.to_numpy()).get_indexer(np.asarray(values))
                 folds[found >= 0] = known.to_numpy()[found[found >= 0]]
         return folds
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from .._support.arrays import Floats
+from .._support.arrays import Floats, Indices
 from .._support.extras import require
 from .._support.partitions import Partitions, is_dask
 from ..algorithms.fitted import tuning
@@ -43,7 +43,7 @@ _SAMPLE_CELLS, _LEAST_SHARE = 2**24, 0.025
 class _Weighting(NamedTuple):
     """Gives rows of any partition their weights, on one scale."""
 
-    by_class: pd.Series | None
+    by_class: tuple[Any, Floats] | None  # the labels, and the weight of each
     least_sigma: float
     most: float = 1.0
 
@@ -54,7 +54,8 @@ class _Weighting(NamedTuple):
         if part.sample_weight is not None:
             factors.append(read_numbers(part.sample_weight, "sample_weight"))
         if self.by_class is not None:
-            factors.append(self.by_class.reindex(np.asarray(part.y).ravel()).to_numpy())
+            labels, weights = self.by_class
+            factors.append(weights[_class_indices(labels, part)])
         return np.prod(factors, axis=0) / self.most if factors else None
 
 
@@ -85,6 +86,10 @@ class Remainder:
         )
 
 
+def _class_indices(labels: Any, part: Part) -> Indices:
+    return pd.Index(labels).get_indexer(np.asarray(part.y).ravel())
+
+
 def _posed(
     inputs: Inputs, target: Target, pose: Callable[..., Problem], weighting: _Weighting, part: Part
 ) -> Posed | None:
@@ -92,7 +97,7 @@ def _posed(
         return None
     matrix = read_columns(part.X, inputs.columns, range(len(inputs.columns)))
     if isinstance(target, Classes):
-        y = pd.Index(target.labels).get_indexer(np.asarray(part.y).ravel())
+        y = _class_indices(target.labels, part)
     else:
         y = target.encode(read_quantities(part.y)[1].reshape(part.rows, -1))
     problem = pose(Encoder(inputs.features)(matrix), y)
@@ -108,7 +113,9 @@ def fit_partitioned(estimator: "PLGPEstimator", given: Part, callbacks: Any) -> 
     with ExitStack() as cleanup:
         parts = given.X
         if not isinstance(parts, Partitions):
-            parts = _from_dask(given._replace(sigma=None) if common_sigma else given, cleanup)
+            parts = _from_dask(
+                given if common_sigma is None else given._replace(sigma=None), cleanup
+            )
         found = survey(parts, classifies)
         if not found.count:
             raise ValueError("X has no rows" + " with weight" * (given.sample_weight is not None))
@@ -140,7 +147,7 @@ def _weighting(estimator: Any, table: Part, found: Survey, cleanup: ExitStack) -
     # They come from the totals of all the rows, so the fit must not weigh its sample's again.
     cleanup.callback(setattr, estimator, "class_weight", estimator.class_weight)
     estimator.class_weight = None
-    return _Weighting(pd.Series(by_class, labels), least)
+    return _Weighting((labels, by_class), least)
 
 
 def _from_dask(given: Part, cleanup: ExitStack) -> Partitions:
