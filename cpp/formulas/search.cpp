@@ -25,6 +25,9 @@ constexpr double kFreeRate = 0.75, kFreeAllRate = 0.25, kGainRate = 0.6, kUntieR
 constexpr double kRestartRate = 0.15, kFreshRate = 0.4;
 // A regrowth lists at least this share of the plan's expressions, and mostly of the whole grammar.
 constexpr double kLeastExpressions = 0.06, kWholeGrammarRate = 0.7;
+// On so few rows, this share of the fits go on through slow valleys, as sums of decays have.
+constexpr size_t kCheapRows = 48;
+constexpr double kPatientRate = 0.3;
 constexpr int kMostTries = 4;  // of one shape
 constexpr int kFirstSteps = 3, kSteps = 25;
 constexpr size_t kRunnersUp = 8;
@@ -213,7 +216,9 @@ class Run {
     }
     Effort effort = criterion_.effort(kSteps);
     effort.goal = goal_for(length - constant_length(grammar_));
-    double loss = fitter_.fit(formula, effort);
+    const bool is_patient = fitter_.count() <= kCheapRows && random_.chance(kPatientRate);
+    double loss =
+        fitter_.fit(formula, is_patient ? Effort{4 * kSteps, effort.tolerance / 4} : effort);
     if (!(loss < effort.goal)) return;
     if (loss <= fitter_.floor()) grammar_ = whole_grammar_, longest_ = kLongest;
     normalise(formula, grammar_);

@@ -30,14 +30,12 @@ class Candidate:
     nats: float  # of the formula and its errors
     is_exact: bool  # to the rounding of float64
     is_fine: bool  # to about seven digits
-    head_start: float = 0.0  # that of a plane which nothing fits much better
+    handicap: float = 0.0  # in nats, for great length; negative for a plane's head start
 
-    @cached_property
+    @property
     def score(self) -> float:
-        """Its nats, with a price for great length unless it is exact. The least is chosen."""
-        usual = tuning.USUAL_NATS + tuning.NATS_PER_FEATURE * len(features_of(self.formula))
-        excess = 0 if self.is_exact else max(self.length - usual, 0)
-        return self.nats + tuning.EXCESS_PRICE * excess**2 - self.head_start
+        """What the choice among formulas lowers."""
+        return self.nats + self.handicap
 
 
 @dataclass
@@ -172,13 +170,17 @@ class TargetSearch:
             )
             if not is_known and (is_rival or all(one.length < other.length for other in front)):
                 front.append(one)
-        self.progress.front = [self._with_head_start(one, front) for one in front]
+        self.progress.front = [self._handicapped(one, front) for one in front]
 
-    def _with_head_start(self, one: Candidate, front: list[Candidate]) -> Candidate:
+    def _handicapped(self, one: Candidate, front: list[Candidate]) -> Candidate:
         least = min(other.loss for other in front if other.noise == one.noise)
-        nats = min(tuning.PLANE_NATS_PER_ROW * len(self.data), tuning.PLANE_NATS)
-        nats *= is_linear(one.formula) and one.loss <= tuning.PLANE_MISFIT * least
-        return one if nats == one.head_start else replace(one, head_start=nats)
+        rows = len(self.data)
+        usual = min(tuning.USUAL_NATS + tuning.NATS_PER_ROW * rows, tuning.MOST_USUAL_NATS)
+        usual += tuning.NATS_PER_FEATURE * len(features_of(one.formula))
+        nats = 0 if one.is_exact else tuning.EXCESS_PRICE * max(one.length - usual, 0) ** 2
+        if is_linear(one.formula) and one.loss <= tuning.PLANE_MISFIT * least:
+            nats -= min(tuning.PLANE_NATS_PER_ROW * rows, tuning.PLANE_NATS)
+        return one if nats == one.handicap else replace(one, handicap=nats)
 
     @property
     def is_settled(self) -> bool:

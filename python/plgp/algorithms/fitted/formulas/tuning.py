@@ -36,8 +36,14 @@ NEAR_SHARE, NEAR_RATIO = 0.1, 0.7
 #: errors are this many times the best formula's.
 PLANE_NATS_PER_ROW, PLANE_NATS, PLANE_MISFIT = 0.35, 8.0, 4.0
 #: Laws are short. An inexact formula pays this for the square of its nats past a usual length,
-#: which grows with each feature that it reads.
-EXCESS_PRICE, USUAL_NATS, NATS_PER_FEATURE = 0.12, 34.0, 5.0
+#: which grows with the rows up to a limit, and with each feature that it reads.
+EXCESS_PRICE, USUAL_NATS, NATS_PER_ROW, MOST_USUAL_NATS, NATS_PER_FEATURE = (
+    0.2,
+    18.0,
+    0.1,
+    42.0,
+    5.0,
+)
 #: How many rivals of the best formula are reported, and how many others.
 MOST_RIVALS, OTHER_FORMULAS = 3, 5
 
