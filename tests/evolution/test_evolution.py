@@ -71,7 +71,7 @@ def test_starting_from_a_program(surface, algorithm):
 
 
 def test_a_run_that_makes_no_new_programs_does_not_wait_for_evaluations(surface, monkeypatch):
-    monkeypatch.setattr(plgp.evolution, "_STALL", 50)
+    monkeypatch.setattr(plgp.evolution.loop, "_STALL", 50)
     frozen = PLGP(population=10, crossover_rate=1, whole_factor_rate=1)
     run = evolve(frozen, surface, None, evaluations=10**6)
     assert run.stopped == "stalled"
@@ -93,7 +93,7 @@ def test_the_progress_bar_appears_only_when_wanted(surface):
         {"length": 0},
         {"factors": 2.5},
         {"cache": "trace"},
-        {"operators": ["+", "pow"]},
+        {"operators": ["+", "cube"]},
         {"operators": []},
         {"elitism": 1},
         {"crossover_rate": float("nan")},
