@@ -42,7 +42,7 @@ def test_targets_and_columns_of_any_size(size):
 def test_timestamps_constants_and_duplicates():
     table = np.c_[1.7e9 + 30 * X[:, 0], X[:, 1], X[:, 1], np.full(200, 4), np.full(200, np.nan)]
     y = 1.7e12 + X[:, 0] + X[:, 1]
-    assert PLGPRegressor(BRIEF).fit(table, y).score(table, y) > 0.999
+    assert PLGPRegressor().fit(table, y).score(table, y) > 0.999
 
 
 def test_several_targets_of_different_sizes():

@@ -140,6 +140,7 @@ class FittedSearch(Search):
         # Rows that the search did not see may say otherwise.
         leader, constant = formulas.leader(), self.tables.history.stages[0].validation.mean_loss
         share = max(formula_tuning.HOPELESS * formulas.unexplained, formula_tuning.NEGLIGIBLE_SHARE)
+        share = min(share, formula_tuning.NEARLY_EXACT)
         return leader is not None and leader.validation <= share * constant
 
     def _is_finished(self) -> bool:
