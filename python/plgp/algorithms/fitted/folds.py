@@ -82,12 +82,7 @@ class Folds:
         count = self._fold_count(independent)
         strata = self.y[0, rows] if self.classifies else None
         numbers = fold_numbers(len(rows), count, rng, strata=strata, groups=groups)
-        # A rare class says little about a model unless all its rows are used.
-        telling = (
-            independent
-            if strata is None
-            else min(independent, 10 * (len(rows) - np.bincount(strata).max()))
-        )
+        telling = min(independent, self._telling_rows())
         turns = math.ceil(tuning.ENOUGH_VALIDATION_ROWS * count / max(telling, 1))
         turns = min(turns, tuning.FOLDS - (independent > tuning.FEW_ROWS))
         masks = [numbers == turn for turn in range(turns)]
@@ -95,6 +90,16 @@ class Folds:
         self.validated = max(
             sum(len(held) for _, held in self.splits) * independent // len(rows), 1
         )
+
+    def _telling_rows(self) -> float:
+        """Return how many ordinary rows would say as much, where a few rows decide the loss."""
+        y = self.y[:, self.rows]
+        if self.classifies:
+            return tuning.RARE_ROW_WORTH * float(len(self.rows) - np.bincount(y[0]).max())
+        if not self.loss._is_quadratic:
+            return len(self.rows)
+        squares = ((y - y.mean(axis=1, keepdims=True)) / (np.ptp(y, axis=1)[:, None] + 1e-300)) ** 2
+        return tuning.RARE_ROW_WORTH * float(squares.sum() ** 2 / ((squares**2).sum() + 1e-300))
 
     def sides(self, columns: TableColumns, workers: _core.Workers) -> Sides:
         """Return all the rows, and those to fit and to validate on for each split."""

@@ -7,6 +7,8 @@ from typing import NamedTuple
 FOLDS = 5
 #: As many folds take a turn as it takes to have validated on this many rows.
 ENOUGH_VALIDATION_ROWS = 1200
+#: A table counts as no more than this many times its rows of rare classes, or of extreme targets.
+RARE_ROW_WORTH = 10
 #: Past this many rows, one fold fewer is enough too.
 FEW_ROWS = 500
 #: A rule that holds for one row in 30,000 needs a few rows that validate it.
