@@ -205,9 +205,9 @@ def test_traffic(once, report, monkeypatch, workers):
         return total(self, job, combine_and_count)
 
     monkeypatch.setattr(OnCluster, "total", counted)
-    table, marks = frame(2 * workers * 8000, 8000) if workers > 8 else frame(256_000, 64_000), []
+    table, marks = frame(512_000, 256_000 // workers), []
     with cluster_of(workers):
-        model = plgp.PLGPRegressor(plgp.FittedPLGP(formulas=False))
+        model = plgp.PLGPRegressor(plgp.FittedPLGP(formulas=False), generations=16)
         mark = lambda _: marks.append((len(passes), time.process_time()))  # noqa: E731
         once(lambda: model.fit(table[COLUMNS], table.y, callbacks=mark))
     (first, started), (last, ended), rounds = marks[0], marks[-1], len(marks) - 1
