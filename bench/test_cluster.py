@@ -56,11 +56,14 @@ def cluster_of(workers):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
     with (
         distributed.LocalCluster(
-            workers, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **options
+            n_workers=workers,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard": False},
+            **options,
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
-        client.run(exec, "import plgp.estimators, dask.dataframe")
+        assert len(client.run(exec, "import plgp.estimators, dask.dataframe")) == workers
         yield client
 
 
