@@ -96,6 +96,7 @@ def _posed(
     if not part.rows:
         return None
     matrix = read_columns(part.X, inputs.columns, range(len(inputs.columns)))
+    y: Any
     if isinstance(target, Classes):
         y = _class_indices(target.labels, part)
     else:

@@ -48,7 +48,7 @@ def _wild(steps: Singles, masses: Floats) -> Mask:
     count = min(_MOST_WILD, len(steps) - 1)
     worst = np.argpartition(-steps, count)[: count + 1]
     worst = worst[np.argsort(-steps[worst], kind="stable")]
-    least = steps[worst[min(np.cumsum(masses[worst]).searchsorted(_WILD_SHARE), count)]]
+    least = steps[worst[min(int(np.cumsum(masses[worst]).searchsorted(_WILD_SHARE)), count)]]
     return (steps >= 0.999 * least) & (steps > 0)
 
 
@@ -105,7 +105,7 @@ def _nats(counts: Floats, total: int, shares: Floats, rows: int) -> Floats:
 
 def _best_level(column: int, wild: Singles, every: Singles, masses: Floats) -> _Condition:
     counts = np.bincount(wild.astype(np.intp))
-    shares = np.bincount(every.astype(np.intp), masses, len(counts))[: len(counts)]
+    shares = np.bincount(every.astype(np.intp), masses, len(counts))[: len(counts)].astype(float)
     nats = _nats(counts.astype(float), len(wild), shares, len(every))
     return _Condition(nats.max(), Piece(column, Shape.EQUAL, float(nats.argmax())))
 
