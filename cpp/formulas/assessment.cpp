@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "formulas/algebra.hpp"
 #include "formulas/description.hpp"
@@ -15,6 +16,8 @@ constexpr double kOvershootNats = 2;   // for each factor of e by which it does
 constexpr double kRivalNats = 4;       // a formula this far behind is still worth knowing
 constexpr double kExactError = 2e-11;  // relative, in the root mean square
 constexpr double kPaidPrecision = 3;   // in one row, a usual constant's effect over the noise
+constexpr double kMostLeverage = 0.95;
+constexpr size_t kManyRowsEach = 8;  // for each constant
 constexpr int kSteps = 60, kPatience = 6;
 
 std::pair<double, double> range_of(const double* values, size_t count) {
@@ -60,6 +63,10 @@ class Assessor {
       }
     }
     normalise(formula, grammar);
+    if (Sum opened = formula; open_roots(opened, grammar)) {
+      if (fitter.fit(opened, {0, 0}) <= 1.001 * fitter.loss_of(formula) + fitter.floor())
+        formula = opened;
+    }
     free_coefficients(formula, grammar, true);
     fitter.fit(formula, thorough);
     place_steps(formula, fitter);
@@ -169,6 +176,23 @@ class Assessor {
     });
   }
 
+  // Whether a curve bends for one row alone, well inside many: it has then fitted an outlier.
+  bool patches_a_row(const Fitter& fitter, const Cholesky& cholesky) const {
+    const size_t size = fitter.parameters().size(), rows = target_.size();
+    if (evidence_.grammar.features > 1 || rows < kManyRowsEach * size) return false;
+    const Column& x = evidence_.noises[0].sample.features[0];
+    double slopes[Fitter::kMostParameters], solved[Fitter::kMostParameters];
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t i = 0; i < size; ++i) slopes[i] = fitter.jacobian(i)[row];
+      cholesky.solve(slopes, solved);
+      if (!(std::inner_product(slopes, slopes + size, solved, 0.0) > kMostLeverage)) continue;
+      const auto before = static_cast<size_t>(
+          std::ranges::count_if(x, [&](double other) { return other < x[row]; }));
+      if (before > 2 && before + 3 < rows) return true;
+    }
+    return false;
+  }
+
   // A constant's length pays for as many digits as the usual noise would leave. One that the
   // data fix more closely has more, as in Laplace's approximation of the evidence.
   double precision_nats(Sum& formula, Fitter& fitter, size_t constants) const {
@@ -182,6 +206,7 @@ class Assessor {
     const Cholesky cholesky(normal, size, 1e-14);
     const double variance =
         std::max(loss, fitter.floor()) / std::max(rows - static_cast<double>(constants), 1.0);
+    if (patches_a_row(fitter, cholesky)) return kInfinity;
     double nats = 0;
     for (size_t i = 0; i < size; ++i) {
       const double error = kPaidPrecision * cholesky.inverse_pivot(i) * std::sqrt(variance * rows);

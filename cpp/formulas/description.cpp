@@ -170,6 +170,12 @@ void free_dimensional(Sum& formula, const Grammar& grammar) {
     Describer(grammar).free_dimensional(formula, target_dimension(grammar));
 }
 
+double few_rows_length(size_t constants, const Grammar& grammar) {
+  const double k = static_cast<double>(constants),
+               spare = static_cast<double>(grammar.rows) - k - 3;
+  return k * (k + 1) / std::max(spare, 1.0);
+}
+
 double constant_length(const Grammar& grammar) {
   return kConstant + std::log(static_cast<double>(grammar.rows)) / 2;
 }
@@ -213,10 +219,7 @@ Description describe(const Sum& formula, const Grammar& grammar) {
   if (formula.empty() || (is_too_large && !(grammar.has_template && grammar.arguments.empty()))) {
     return {kInfinity, constants};
   }
-  // As in the corrected Akaike criterion: on few rows, each further constant flatters the fit more.
-  const double k = static_cast<double>(constants),
-               spare = static_cast<double>(grammar.rows) - k - 3;
-  return {length + k * (k + 1) / std::max(spare, 1.0), constants};
+  return {length + few_rows_length(constants, grammar), constants};
 }
 
 }  // namespace plgp::formulas

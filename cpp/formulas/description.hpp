@@ -15,6 +15,8 @@ Description describe(const Sum& formula, const Grammar& grammar);
 // Frees each fixed coefficient that needs a unit, so that the formula is consistent.
 void free_dimensional(Sum& formula, const Grammar& grammar);
 
+// As in the corrected Akaike criterion: on few rows, each further constant flatters the fit more.
+double few_rows_length(size_t constants, const Grammar& grammar);
 double constant_length(const Grammar& grammar);
 // A feature with a negative power inside a denominator costs more, as a fraction in a fraction.
 double power_length(double power, bool is_in_denominator = false);

@@ -158,7 +158,10 @@ class Surgeon {
     const size_t parameter = use.parameter;
     // A step's threshold has no derivative, and yet it matters.
     if (is_done_[parameter] || (!use.factor && fitter_.normal(parameter, parameter) == 0)) return;
-    const double value = values_[parameter], price = constant_length(grammar_);
+    const auto left = static_cast<size_t>(std::count(is_done_, is_done_ + size_, false));
+    const double value = values_[parameter];
+    const double price = constant_length(grammar_) + few_rows_length(left, grammar_) -
+                         few_rows_length(left - 1, grammar_);
     const auto offer = [&](double target, double saving, int twin = -1) {
       const uint64_t key = role.shape + std::bit_cast<uint64_t>(target + 0.0) + 3 * (twin + 1);
       consider({parameter, twin, target, saving, key});

@@ -106,6 +106,13 @@ def test_a_noisy_difference_of_two_times(rng):
     assert PLGPRegressor(BRIEF).fit(X, seconds + rng.normal(size=300)).score(X, seconds) > 0.999
 
 
+def test_an_outlier_gets_no_term_of_its_own(rng):
+    x = np.linspace(1, 5, 100)
+    y = 3 / x + 0.01 * rng.normal(size=100) + 0.2 * (np.arange(100) == 60)
+    model = PLGPRegressor(BRIEF, noise="constant").fit(x[:, None], y)
+    assert model.predict(x[:, None]) == pytest.approx(3 / x, abs=0.03)
+
+
 def test_rivals_are_in_the_front(rng):
     x = np.linspace(1, 2.5, 15)
     model = PLGPRegressor(BRIEF).fit(x[:, None], x**2.7 * (1 + 0.04 * rng.normal(size=15)))

@@ -104,6 +104,15 @@ def test_constants_get_units(rng):
     assert model.constants_["unit"].tolist() == ["N", "cm", "N/cm^2"]
 
 
+@pytest.mark.parametrize("slope", [1, 1.2345])
+def test_a_table_with_no_dimensions_at_all(slope, rng):
+    X = pd.DataFrame(rng.uniform(0.1, 0.8, (50, 2)), columns=["n", "t"])
+    y = np.sin(slope * X["n"]) * X["t"]
+    model = PLGPRegressor(units={"n": "1", "t": ""}, target_unit="1").fit(X, y)
+    assert model.predict(X) == pytest.approx(y)
+    assert "unit" not in model.constants_
+
+
 def test_units_supply_what_the_data_barely_show(rng):
     X = pd.DataFrame({"L": rng.uniform(0.2, 2, 30), "g": rng.uniform(9.78, 9.83, 30)})
     y = 2 * np.pi * np.sqrt(X["L"] / X["g"]) + 0.02 * rng.normal(size=30)

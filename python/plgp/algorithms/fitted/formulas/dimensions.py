@@ -62,7 +62,7 @@ def constant_dimensions(
     whole = fold(tree, dimension)
     if whole is not None and target is not None:
         zeros.append(whole - np.r_[np.zeros(count), target])
-    system = np.reshape(zeros, (-1, count + features.shape[1]))
+    system = np.reshape(zeros, (len(zeros), count + features.shape[1]))
     solution = np.linalg.lstsq(system[:, :count], -system[:, count:])[0]
     return solution, bool(np.allclose(system[:, :count] @ solution, -system[:, count:], atol=1e-6))
 

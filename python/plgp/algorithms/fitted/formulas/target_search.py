@@ -203,6 +203,8 @@ class TargetSearch:
             )
         patience = tuning.PATIENCE * (best.length + tuning.PATIENCE_NATS) if best else math.inf
         patience *= tuning.PRECISE_PATIENCE if self.unexplained < tuning.NEGLIGIBLE_SHARE else 1
+        if best and self.data.X.shape[1] == 1:
+            patience *= max(best.length / tuning.PLAIN_CURVE_NATS, 1)
         if idle > patience and not self.has_pattern:
             return True
         return work > tuning.MOST_WORK * (1 if self.data.X.shape[1] > 1 else tuning.CURVE_SHARE)

@@ -106,6 +106,8 @@ MOST_WORK, CURVE_SHARE = 9.0, 0.5
 PATIENCE, PATIENCE_NATS, CLEAR_GAIN = 0.011, 14.0, 1.0
 #: It is this many times as much if what is left is so small that it may be misfit.
 PRECISE_PATIENCE = 3.0
+#: A curve that is longer than this may be an imitation, and must stand longer in proportion.
+PLAIN_CURVE_NATS = 13.0
 #: The same for an exact formula, for each nat past those of a short one. A shorter form may exist.
 EXACT_PATIENCE, SHORT_NATS = 0.01, 24.0
 

@@ -95,7 +95,7 @@ class Units:
 
 
 def _table(items: list[dict[str, float]]) -> tuple[list[str], Floats]:
-    names = sorted({name for item in items for name in item})
+    names = sorted({name for item in items for name in item}) or [""]  # the solver needs a column
     rows = [[item.get(name, 0) for name in names] for item in items]
     return names, np.reshape(rows, (len(items), len(names))).astype(float)
 
