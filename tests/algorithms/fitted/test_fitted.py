@@ -100,7 +100,9 @@ def test_a_run_with_no_time_gives_a_constant(noisy):
 
 def test_only_the_given_operators_appear():
     X = np.random.default_rng(0).uniform(1, 3, (100, 2))
-    run = evolve(FittedPLGP(effort=0.5, operators="+ * max"), plgp.Regression(X, X[:, 0] / X[:, 1]), None)
+    run = evolve(
+        FittedPLGP(effort=0.5, operators="+ * max"), plgp.Regression(X, X[:, 0] / X[:, 1]), None
+    )
     factors = [factor for solution in run.front for factor in solution.program.factors]
     used = {instruction.operator.spelling for f in factors for instruction in decode(f.code)}
     assert {"*"} <= used <= {"+", "*", "max", "copy"}
