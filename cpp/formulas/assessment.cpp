@@ -16,6 +16,8 @@ constexpr double kOvershootNats = 2;   // for each factor of e by which it does
 constexpr double kRivalNats = 4;       // a formula this far behind is still worth knowing
 constexpr double kExactError = 2e-11;  // relative, in the root mean square
 constexpr double kPaidPrecision = 3;   // in one row, a usual constant's effect over the noise
+// It is also a small share of the target's range, unless that is down in the last digits.
+constexpr double kExactShare = 1e-7, kLastDigits = 1e-15;
 constexpr double kMostLeverage = 0.95;
 constexpr size_t kManyRowsEach = 8;  // for each constant
 constexpr int kSteps = 60, kPatience = 6;
@@ -137,7 +139,10 @@ class Assessor {
           (fitted[i] - target_[i]) / (std::abs(target_[i]) + 1e-2 * typical + 1e-300);
       total += error * error;
     }
-    return total <= kExactError * kExactError * criterion_.rows;
+    const auto [low, high] = range_of(target_.data(), target_.size());
+    const double allowed =
+        std::clamp(kExactShare * (high - low) / (typical + 1e-300), kLastDigits, kExactError);
+    return total <= allowed * allowed * criterion_.rows;
   }
 
   // A step has no derivative, so its threshold is moved from gap to gap between the rows.

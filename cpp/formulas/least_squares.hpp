@@ -1,6 +1,7 @@
 // Fits the constants of a formula: Levenberg-Marquardt with exact derivatives, in float64.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -75,7 +76,8 @@ class Fitter {
   size_t count() const { return count_; }  // without
   bool is_logarithmic() const { return is_logarithmic_; }
   // Losses that rounding explains: that of float64, and that of numbers written to seven digits.
-  double floor() const { return 1e-24 * signal_; }
+  // A target that varies only in its last digits keeps them.
+  double floor() const { return std::clamp(1e-14 * variation_, 1e-31 * signal_, 1e-24 * signal_); }
   double fine_loss() const { return 1e-11 * variation_ + floor(); }
   double signal() const { return signal_; }  // the loss of errors as large as the target
   const double* weights() const { return weights_.data(); }

@@ -55,6 +55,12 @@ def test_simple_numbers_only_in_an_exact_fit(rng):
     assert model.constants_["value"].item() == pytest.approx(x @ y / (x @ x), rel=1e-9)
 
 
+def test_a_target_that_varies_only_in_its_last_digits(rng):
+    X = rng.uniform(1, 3, (200, 2))
+    y = 1.7e12 + X.sum(axis=1)
+    assert PLGPRegressor(BRIEF).fit(X, y).predict(X) == pytest.approx(y, rel=0, abs=2e-3)
+
+
 def test_values_past_float32(rng):
     X = 10 ** rng.uniform(40, 44, (60, 2))
     model = PLGPRegressor().fit(X, 1e-90 * X[:, 0] / X[:, 1] ** 2)

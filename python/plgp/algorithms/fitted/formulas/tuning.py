@@ -134,7 +134,7 @@ EXACT_SCATTER = 1e-9
 #: The work that formulas get once some model leaves under this share of the variance unexplained.
 WORK_BY_UNEXPLAINED = ((2e-4, float("inf")), (0.004, 0.18), (0.02, 0.09), (0.25, 0.02))
 #: The same on a table of a few numeric columns, in most of which this share of values differ.
-WORK_IF_CONTINUOUS = ((0.004, float("inf")), (0.02, 1.5), (0.25, 0.4))
+WORK_IF_CONTINUOUS = ((0.004, float("inf")), (0.08, 1.5), (0.25, 0.4))
 CONTINUOUS_COLUMNS, CONTINUOUS_SHARE = 12, 0.45
 #: The work that they get on any table, as a share of the table model's, once it pays for a round.
 LEAST_SHARE, ROUND_WORK = 0.03, 0.015
