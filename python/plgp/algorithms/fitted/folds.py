@@ -84,6 +84,8 @@ class Folds:
         numbers = fold_numbers(len(rows), count, rng, strata=strata, groups=groups)
         telling = min(independent, self._telling_rows())
         turns = math.ceil(tuning.ENOUGH_VALIDATION_ROWS * count / max(telling, 1))
+        if not self.classifies:
+            turns = min(turns, math.ceil(tuning.AMPLE_VALIDATION_ROWS * count / independent))
         turns = min(turns, tuning.FOLDS - (independent > tuning.FEW_ROWS))
         masks = [numbers == turn for turn in range(turns)]
         self.splits = [(rows[~held], rows[held]) for held in masks if 0 < held.sum() < len(rows)]

@@ -9,6 +9,8 @@ FOLDS = 5
 ENOUGH_VALIDATION_ROWS = 1200
 #: A table counts as no more than this many times its rows of rare classes, or of extreme targets.
 RARE_ROW_WORTH = 10
+#: Extreme targets ask for no more turns than validate on this many rows.
+AMPLE_VALIDATION_ROWS = 5000
 #: Past this many rows, one fold fewer is enough too.
 FEW_ROWS = 500
 #: A rule that holds for one row in 30,000 needs a few rows that validate it.
@@ -24,7 +26,7 @@ SMALL_SIZE = 30
 #: A model pays this times the root of its size, as a share of the loss that it leaves or removes.
 SIZE_PRICE = 0.0012
 #: Nobody reads all of a model past this size, so from there the price grows as this power.
-LARGE_SIZE, LARGE_POWER = 1500, 0.12
+LARGE_SIZE, LARGE_POWER = 4000, 0.12
 #: It pays only this share of that where the user has capped its size.
 CAPPED_PRICE = 0.1
 #: A round counts as progress if it lowers the cost by this share of the same.
@@ -36,7 +38,7 @@ NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
 NEGLIGIBLE_SHARE = 1e-7
 #: Growth ends after so much work, in estimated seconds of one core, on a table of so many rows.
-WORK_ROWS, WORK = (8000, 30_000), (1.7, 3.1)
+WORK_ROWS, WORK = (8000, 30_000), (1.6, 2.7)
 #: A large table gets at least this much for each value.
 WORK_PER_VALUE = 5.5e-7
 #: A narrower table counts as having this many columns.
