@@ -124,6 +124,14 @@ def test_a_fitted_run_of_format_1_resumes_and_loses_no_model(tmp_path, name):
     assert [progress.generation for progress in seen] == [saved + 1, saved + 2]
 
 
+def test_a_fitted_run_of_format_2_resumes(tmp_path):
+    path, seen = shutil.copy(DATA / "checkpoint-2-fitted.npz", tmp_path), []
+    problem = FITTED_PROBLEMS["regression"]
+    run = plgp.evolve(plgp.FittedPLGP(), problem, 8, checkpoint=path, callbacks=seen.append)
+    assert [progress.generation for progress in seen] == [7, 8]
+    assert run.validation < 0.5 * problem.validation.y.var()
+
+
 def test_format_1_still_opens_with_a_loss_function_but_not_for_other_data(tmp_path):
     def run(y):
         problem = plgp.Regression(PROBLEM.X, y, lambda found, y: abs(found - y).sum(axis=2))

@@ -89,6 +89,14 @@ def test_a_released_model_predicts_as_it_did_also_when_saved_again(name, path):
             np.testing.assert_allclose(outputs(model.select(row), new_rows()), values, 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # of the rows far from the data
+@pytest.mark.parametrize("name", ["table", "classifier", "formula"])
+def test_a_model_of_format_3_predicts_as_it_did(name):
+    expected = json.loads(VERSION_1.with_name("model-version-3-predictions.json").read_text())
+    model = plgp.load(VERSION_1.with_name(f"model-version-3-{name}.json"))
+    np.testing.assert_allclose(outputs(model, new_rows()), expected[name], 1e-12)
+
+
 def test_an_old_model_keeps_its_parameters_and_its_percentages_when_fitted_further():
     model = plgp.load(VERSION_1.with_name("model-version-2-fitted-classifier.json"))
     assert (model.class_weight, model.max_size) == ({"low": 2}, 40)
