@@ -49,6 +49,7 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Each level turns off the next, which the compiler's defaults or CXXFLAGS may have turned on.
   add_kernels(baseline -mno-avx)
+  set_source_files_properties(cpp/kernel/written.cpp PROPERTIES COMPILE_OPTIONS -mno-avx)
   add_kernels(avx2 -mavx2 -mfma -mno-avx512f)
   add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 else()
