@@ -149,6 +149,14 @@ def test_every_row_counts(rng):
     assert PLGPRegressor(TABLES).fit(X, y).predict(X[-12:]).min() > 70
 
 
+def test_the_final_fit_keeps_a_class_of_a_few_rows(rng):
+    X = rng.normal(size=(120_000, 2))
+    y = (X[:, 0] > 0).astype(int)
+    X[:15, 1] += 50
+    y[:15] = 2
+    assert (PLGPClassifier().fit(X, y).predict(X[:15]) == 2).all()
+
+
 def test_threads_do_not_change_a_mixed_model():
     X, y = mixed_table(12_000)
     one, four = (PLGPClassifier(TABLES, n_jobs=n, generations=8).fit(X, y // 4) for n in (1, 4))

@@ -77,6 +77,8 @@ CHANCE_PRODUCTS = 3.3
 FINAL_PENALTY = 1.08
 #: It has at most this many times the terms of the models that were validated, and two more.
 FINAL_GROWTH = 1.2
+#: If its loss is higher than theirs by this share, or by `OVERFIT`, it keeps their terms instead.
+MOST_SLACK = 0.2
 #: The terms of a program that a fit starts from.
 INITIAL_COST = 0.05
 #: A model has at most one term for this many rows.

@@ -97,11 +97,10 @@ class TableSearch(Growth):
         if pool:
             whole.refit(level, list(pool.values()))
         whole.settle(level) if self.is_spent else whole.advance(level, rng)
-        # Other terms may have displaced the model's own, and be further from settled.
-        validated = stage.validation.mean_loss
-        if whole.rows.assess(self.loss).mean_loss > validated + tuning.OVERFIT * self.stake(
-            validated
-        ):
+        # Other terms may have displaced the model's own, or pruning have taken a rare class's.
+        loss = stage.validation.mean_loss
+        slack = min(tuning.OVERFIT * self.stake(loss), tuning.MOST_SLACK * abs(loss))
+        if whole.rows.assess(self.loss).mean_loss > loss + slack:
             whole.take(model)
-            whole.settle(stage.level)
+            whole.settle(stage.level._replace(pruning=1.0))
         return whole.progress.model
