@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import plgp
+from plgp.experiment import Comparison
+from plgp.tables import read_table
 
 
 def _signature(thing: Any) -> str:
@@ -59,7 +61,16 @@ def _sections(module: Any, seen: set[Any]) -> Iterator[str]:
 def render() -> str:
     """Return the text of api.md."""
     title = "# API reference\n\nMade from the docstrings. A shared member appears once.\n"
-    return "\n".join([title, *_sections(plgp, set())])
+    seen: set[Any] = set()
+    return "\n".join(
+        [
+            title,
+            *_sections(plgp, seen),
+            _section("plgp.experiment.Comparison", Comparison, "##"),
+            *_class_sections(Comparison, seen),
+            _section("plgp.tables.read_table", read_table, "##"),
+        ]
+    )
 
 
 if __name__ == "__main__":
