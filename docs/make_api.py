@@ -37,7 +37,7 @@ def _members(kind: type) -> Iterator[tuple[str, Any]]:
 def _class_sections(kind: type, seen: set[Any]) -> Iterator[str]:
     for base in kind.__mro__[1:]:  # bases document the settings that several classes share
         is_hidden = base.__module__.startswith("plgp") and base.__name__ not in plgp.__all__
-        if is_hidden and base not in seen:
+        if is_hidden and base not in seen and not base.__name__.endswith("Learner"):
             seen.add(base)
             yield f"### Shared: {base.__name__}\n\n```text\n{inspect.getdoc(base)}\n```\n"
     if kind is plgp.Algorithm or not issubclass(kind, plgp.Algorithm):

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
 from .arrays import Indices, Mask
@@ -135,10 +134,12 @@ def copy_groups(matrix: Any, y: NDArray[Any], groups: Any = None) -> Indices | N
     given = _numbered(np.asarray(groups))
     if copies is None:
         return given
+    from scipy import sparse  # slow to import
+
     nodes = 2 * len(given)
     links = np.ones(len(given), bool), (given, len(given) + copies)
-    graph = scipy.sparse.coo_array(links, shape=(nodes, nodes))
-    return _numbered(scipy.sparse.csgraph.connected_components(graph, directed=False)[1][given])
+    graph = sparse.coo_array(links, shape=(nodes, nodes))
+    return _numbered(sparse.csgraph.connected_components(graph, directed=False)[1][given])
 
 
 def row_hashes(matrix: Any, y: NDArray[Any]) -> Hashes:

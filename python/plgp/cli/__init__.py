@@ -1,5 +1,7 @@
 """The command line. Each command imports what is slow only when it runs."""
 
+import atexit
+import gc
 import os
 import resource
 import signal
@@ -18,6 +20,8 @@ from .reproduce import reproduce
 from .show import show
 
 _INTERRUPTED = 130
+#: The garbage collector runs after so many.
+_NEW_OBJECTS = 50_000
 
 
 class _Commands(click.Group):
@@ -27,6 +31,9 @@ class _Commands(click.Group):
         if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
             # Arrow's own allocator would reserve a gigabyte of the address space as it loads.
             os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # Libraries make many objects that live to the end. Scanning them takes a tenth of a second.
+        gc.set_threshold(_NEW_OBJECTS)
+        atexit.register(gc.freeze)
         try:
             with warnings.catch_warnings(), handling(signal.default_int_handler, signal.SIGTERM):
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")

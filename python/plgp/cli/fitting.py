@@ -8,10 +8,12 @@ from typing import Any
 
 import click
 
-from ..estimators import PLGPClassifier, PLGPRegressor
-from ..estimators.base import PLGPEstimator
+from .. import estimators
+from ..estimators.learners import ClassLearner, Learner, Learnt, QuantityLearner
 from ..model import display
+from ..model import file as model_file
 from ..model.explaining.outline import score_lines
+from ..preparation.survey import Part
 from ..tables import Table
 from ..tables.large import LargeTable
 from .console import describe, handling, say, write
@@ -45,38 +47,39 @@ def fit_table(
 ) -> None:
     """Fit a model, save it before anything else can go wrong, and then present it."""
     classifies = table.task == "classification"
-    model = (PLGPClassifier if classifies else PLGPRegressor)(random_state=seed, **parameters)
+    learner = (ClassLearner if classifies else QuantityLearner)(random_state=seed, **parameters)
     held = rows_to_test_on(table.X, table.y, holdout, seed, classifies, table.groups)
     groups = None if table.groups is None else table.groups[~held]
-    bars = {} if table.sigma is None else {"sigma": table.sigma[~held]}
+    sigma = None if table.sigma is None else table.sigma[~held]
     X, y = table.X[~held], table.y[~held]
-    learnt, count = X, f"{len(y):,}"
+    given, count = X, f"{len(y):,}"
     if large.rows:  # the table is a sample, and the partitions have all but its held-out rows
         held &= large.is_drawn(table)
-        learnt, count = large.without(table, held), "the other" if held.any() else "all"
+        given, count = large.without(table, held), "the other" if held.any() else "all"
     say(
-        f"Fitting {type(model.algorithm).__name__} to {count} rows"
+        f"Fitting {type(learner.algorithm).__name__} to {count} rows"
         + (f", with {held.sum():,} more held out." if held.any() else ", with none held out.")
     )
     interruption = _Interruption()
     with handling(interruption, signal.SIGINT, signal.SIGTERM):
-        with suppress(KeyboardInterrupt), closing(ProgressDisplay(model, classifies)) as shown:
-            model.fit(learnt, y, groups=groups, callbacks=shown.update, **bars)
+        with closing(ProgressDisplay(learner)) as shown:
+            learnt = learner._learn(Part(given, y, None, groups, sigma), shown.update)
             interruption.stops = False
-        if not hasattr(model, "run_"):
-            raise KeyboardInterrupt
-        failure = _save(model, output) if output else None
+        explanation, failure = learnt.explanation, None
+        if output:
+            failure = _save(learner._file_contents(explanation, learnt.named_columns), output)
 
     try:
         X_test, y_test = (table.X[held], table.y[held]) if held.any() else (X, y)
         kind, rows = ("Test", "held-out rows") if held.any() else ("Training", "training rows")
-        scores = score_lines(kind, model._scores(X_test, y_test), f"{len(y_test):,} {rows}")
+        measures = explanation.scores(explanation.rows(X_test, y_test), learner._quantile())
+        scores = score_lines(kind, measures, f"{len(y_test):,} {rows}")
         try:
-            text = display.as_text(model._explained(), scores=scores, advice=display.IN_A_SHELL)
+            text = display.as_text(explanation, scores=scores, advice=display.IN_A_SHELL)
             write([text, "\n"])
         finally:  # a reader that stops early, such as `head`, must not cost the report
             if report:
-                _write_report(report, model, X_test, y_test, scores, table)
+                _write_report(report, _estimator(learner, learnt), X_test, y_test, scores, table)
         _conclude(scores[1], output, failure)
     finally:
         if failure:
@@ -85,16 +88,16 @@ def fit_table(
         raise KeyboardInterrupt
 
 
-def _save(model: PLGPEstimator, path: str) -> str | None:
+def _save(contents: model_file.Contents, path: str) -> str | None:
     """Save the model. Failing that, try the temporary folder, and return what to tell the user."""
     try:
-        model.save(path)
+        model_file.write(path, contents)
     except OSError as error:
         failure = f"could not save the model: {describe(error)}"
         with suppress(OSError):
             rescue = Path(tempfile.mkdtemp(prefix="plgp-"), "model.json")
             try:
-                model.save(rescue)
+                model_file.write(rescue, contents)
             finally:
                 if not rescue.exists():
                     rescue.parent.rmdir()
@@ -103,9 +106,16 @@ def _save(model: PLGPEstimator, path: str) -> str | None:
     return None
 
 
-def _write_report(
-    path: str, model: PLGPEstimator, X: Any, y: Any, scores: list[str], table: Table
-) -> None:
+def _estimator(learner: Learner, learnt: Learnt) -> Any:
+    """Return the fitted estimator that a report needs. Only then is scikit-learn imported."""
+    kind = estimators.PLGPClassifier if learner._classifies else estimators.PLGPRegressor
+    model = kind(**vars(learner))
+    model._adopt(learnt.explanation, learnt.named_columns)
+    model.run_ = learnt.run
+    return model
+
+
+def _write_report(path: str, model: Any, X: Any, y: Any, scores: list[str], table: Table) -> None:
     from ..plot import report
 
     notes = [*summary(table), *(f"Note: {note}." for note in table.notes)]

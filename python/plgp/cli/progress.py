@@ -3,9 +3,7 @@
 import math
 import sys
 
-from tqdm import tqdm
-
-from ..estimators.base import PLGPEstimator
+from ..estimators.learners import Learner
 from ..estimators.training import choose_algorithm, generation_limit
 from ..evolution.run import Progress
 from .console import say
@@ -14,14 +12,16 @@ from .console import say
 class ProgressDisplay:
     """Follows one fit. Pass `update` as its callback."""
 
-    def __init__(self, model: PLGPEstimator, classifies: bool) -> None:
-        self.classifies = classifies
-        algorithm, self.seconds = choose_algorithm(model.algorithm), model.time_limit
-        self.generations = generation_limit(algorithm, model.generations, self.seconds)
+    def __init__(self, learner: Learner) -> None:
+        self.classifies = learner._classifies
+        algorithm, self.seconds = choose_algorithm(learner.algorithm), learner.time_limit
+        self.generations = generation_limit(algorithm, learner.generations, self.seconds)
         self.latest: Progress | None = None
         self.next_line = 0.0
         self.bar = None
         if sys.stderr is not None and sys.stderr.isatty():
+            from tqdm import tqdm  # slow to import
+
             share = "{percentage:3.0f}%|{bar}| " if self.generations or self.seconds else ""
             layout = share + "{elapsed} {desc}"
             self.bar = tqdm(total=1, bar_format=layout, leave=False, miniters=0, dynamic_ncols=True)

@@ -1,6 +1,6 @@
 """scikit-learn estimators. They prepare the data, and run any algorithm of the package."""
 
-from .classifier import PLGPClassifier
-from .regressor import PLGPRegressor
+import lazy_loader
 
-__all__ = ["PLGPClassifier", "PLGPRegressor"]
+# The command line uses this package without scikit-learn, which is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,18 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._support.arrays import Floats
 from .._support.checks import check_integer
 from ..model import display
-from ..model.explaining.evidence import Scores
 from ..model.explaining.explanation import Explanation
 from ..model.explaining.scores import Rows
-from ..preparation.columns import Table, read_columns
-from ..preparation.targets import Classes, Quantities
+from ..preparation.columns import Table
 
 
 class ExplainingMixin:
@@ -27,27 +24,8 @@ class ExplainingMixin:
     def _table_like_training(self, X: Any) -> Table:
         raise NotImplementedError
 
-    def _quantile(self) -> float | None:
-        """Return the quantile that predictions aim at, if they do not aim at the mean."""
-        return None
-
     def _rows(self, X: Any, y: ArrayLike) -> Rows:
-        """Return rows and their targets as numbers. A label that training did not have is -1."""
-        model = self._explained().model
-        columns, target = model.inputs.columns, model.target
-        matrix = read_columns(self._table_like_training(X), columns, range(len(columns)))
-        actual, shape = (
-            np.asarray(y),
-            (len(matrix), len(target.names))[: 1 + isinstance(target, Quantities)],
-        )
-        if actual.size != np.prod(shape):
-            raise ValueError(f"y has the shape {actual.shape}, but predictions have {shape}")
-        if isinstance(target, Classes):
-            return Rows(matrix, pd.Index(target.labels).get_indexer(actual.ravel()))
-        return Rows(matrix, actual.astype(float).reshape(shape))
-
-    def _scores(self, X: Any, y: ArrayLike) -> Scores:
-        return self._explained().scores(self._rows(X, y), self._quantile())
+        return self._explained().rows(self._table_like_training(X), y)
 
     @property
     def feature_importances_(self) -> Floats:

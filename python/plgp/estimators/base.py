@@ -1,7 +1,6 @@
 """What the classifier and the regressor share."""
 
 import dataclasses
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Self
@@ -14,37 +13,27 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import validate_data
 
-from .._support.arrays import Floats
-from .._support.checks import check_choice, check_flag, check_number
+from .._support.checks import check_choice
 from .._support.files import StrPath
-from .._support.partitions import Partitions, is_dask
-from ..evolution.loop import Callback, evolve
+from ..evolution.loop import Callback
 from ..evolution.search import Algorithm
 from ..export import export, to_sympy
 from ..model import Model, display, markup
 from ..model import file as model_file
-from ..model.explaining.evidence import Evidence
+from ..model.explaining.evidence import Scores
 from ..model.explaining.explanation import Explanation
-from ..model.explaining.sample import Sample
 from ..model.front import Front
 from ..preparation.columns import Table, as_table, column_names
-from ..preparation.inputs import Inputs
 from ..preparation.survey import Part
-from ..preparation.targets import Target
-from ..problem import Problem, relative_weights
 from ..program import Program
 from . import training
 from .asking import ExplainingMixin
-from .parameters import parameters_to_json
-from .partitioned import Remainder, fit_partitioned
-from .results import front_of
-from .sampling import sample_of
-from .training import Task
+from .learners import Callbacks, Learner
 
 _NESTED = "algorithm__"
 
 
-class PLGPEstimator(ExplainingMixin, BaseEstimator):
+class PLGPEstimator(ExplainingMixin, Learner, BaseEstimator):
     """The parameters, attributes and methods of both `PLGPClassifier` and `PLGPRegressor`.
 
     Parameters
@@ -85,31 +74,6 @@ class PLGPEstimator(ExplainingMixin, BaseEstimator):
     """
 
     _explanation: Explanation
-
-    def __init__(
-        self,
-        algorithm: Algorithm | str | None = None,
-        time_limit: float | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = 1,
-        *,
-        max_size: int | None = None,
-        max_terms: int | None = None,
-        monotonic_cst: Any = None,
-        generations: int | None = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.algorithm = algorithm
-        self.time_limit = time_limit
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.max_size = max_size
-        self.max_terms = max_terms
-        self.monotonic_cst = monotonic_cst
-        self.generations = generations
-        self.warm_start = warm_start
-        self.verbose = verbose
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters, and with `deep` the algorithm's settings too."""
@@ -178,113 +142,24 @@ class PLGPEstimator(ExplainingMixin, BaseEstimator):
         -------
         self
         """
-        return self._fit(X, y, sample_weight, groups, callbacks)
+        return self._fit(Part(X, y, sample_weight, groups), callbacks)
 
-    def _fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        callbacks: Callback | Iterable[Callback],
-        sigma: ArrayLike | None = None,
-        rest: Remainder | None = None,
-    ) -> Self:
-        if is_dask(X) or isinstance(X, Partitions):
-            fit_partitioned(self, Part(X, y, sample_weight, groups, sigma), callbacks)
-            return self
-        started = rest.started if rest else time.perf_counter()
-        algorithm = training.choose_algorithm(self.algorithm, **self._settings())
-        seed = training.choose_seed(self.random_state)
-        check_flag("warm_start", self.warm_start)
-        if self.time_limit is not None:
-            check_number("time_limit", self.time_limit)
+    def _fit(self, given: Part, callbacks: Callbacks) -> Self:
         earlier = self._front if self.warm_start and self.__sklearn_is_fitted__() else None
-        table = self._table_like_training(X) if earlier else as_table(X)
-        named_columns = hasattr(self, "feature_names_in_") if earlier else bool(column_names(table))
-        table, (inputs, task, problem) = self._pose(
-            table, y, sample_weight, groups, sigma, algorithm, seed, earlier
-        )
-        if rest:
-            rest.attach(inputs, task, problem)
-        run = evolve(
-            algorithm,
-            problem,
-            seed=seed,
-            n_jobs=self.n_jobs,
-            initial=[earlier.model.program] if earlier else [],
-            callbacks=callbacks,
-            progress=bool(self.verbose),
-            **training.limits(algorithm, self.generations, self.time_limit, started),
-        )
-        target = task.target
-        if not algorithm.standardizes:
-            target = self._calibrated(target, run.best, problem)
-        front = front_of(run, inputs, target, problem)
-        sample = sample_of(run, front, table, task, problem, self._quantile())
-        self._adopt(front, named_columns, {}, sample)
-        # Predictions for training rows stay in the sample, which no pickle holds.
-        solutions = tuple(one._replace(held_out=None) for one in run.front)
-        self.run_ = dataclasses.replace(run, front=solutions)
+        explanation, named_columns, run = self._learn(given, callbacks, earlier)
+        self._adopt(explanation, hasattr(self, "feature_names_in_") if earlier else named_columns)
+        self.run_ = run
         if run.stopped == "interrupt":
             raise KeyboardInterrupt
         return self
 
-    def _settings(self) -> dict[str, Any]:
-        """Return the parameters that stand for settings of the algorithm."""
-        return {name: getattr(self, name) for name in ("max_size", "max_terms", "monotonic_cst")}
-
-    def _pose(
-        self,
-        table: Table,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        sigma: ArrayLike | None,
-        algorithm: Algorithm,
-        seed: int,
-        earlier: Front | None,
-    ) -> tuple[Table, tuple[Inputs, Task, Problem]]:
-        """Return the rows that have weight, and them as the algorithm needs them."""
-        if y is None:
-            raise ValueError("fit requires y to be passed, but the target y is None")
-        # An algorithm that scales the data itself also holds out its own validation rows.
-        standardize = not algorithm.standardizes
-        old_inputs, old_target = (
-            (earlier.inputs_in_use(), earlier.target) if earlier else (None, None)
-        )
-        bars = None if sigma is None else training.read_sigma(sigma, len(table))
-        weights = relative_weights(
-            sample_weight if bars is None else (bars.min() / bars) ** 2, len(table)
-        )
-        task = self._task(y, len(table), weights, standardize, old_target)._replace(sigma=bars)
-        if groups is not None:
-            task = task._replace(groups=training.read_groups(groups, len(table)))
-        split_seed, reads_tables = seed if standardize else None, algorithm.reads_tables
-        run = training.prepare_run(table, task, standardize, split_seed, old_inputs, reads_tables)
-        return table if task.weights is None else table[task.weights > 0], run
-
-    def _task(
-        self, y: Any, rows: int, weights: Floats | None, standardize: bool, earlier: Any
-    ) -> Task:
-        raise NotImplementedError
-
-    def _calibrated(self, target: Any, program: Program, problem: Problem) -> Target:
-        return target
-
-    def _adopt(
-        self,
-        front: Front,
-        named_columns: bool,
-        evidence: dict[Program, Evidence],
-        sample: Sample | None = None,
-    ) -> None:
-        names = [column.name for column in front.inputs.columns]
+    def _adopt(self, explanation: Explanation, named_columns: bool) -> None:
+        names = [column.name for column in explanation.front.inputs.columns]
         self.__dict__.pop("feature_names_in_", None)
         if named_columns:
             self.feature_names_in_ = np.array(names, object)
         self.n_features_in_ = len(names)
-        self._explanation = Explanation(front, evidence, sample)
+        self._explanation = explanation
 
     @property
     def _front(self) -> Front:
@@ -311,6 +186,9 @@ class PLGPEstimator(ExplainingMixin, BaseEstimator):
             header = pd.DataFrame(np.zeros((1, table.shape[1])), columns=names)
             validate_data(self, header, reset=False, skip_check_array=True)
         return table
+
+    def _scores(self, X: Any, y: ArrayLike) -> Scores:
+        return self._explained().scores(self._rows(X, y), self._quantile())
 
     def _run(self, X: Any, labels: bool = False) -> NDArray[Any]:
         model = self.model_
@@ -379,10 +257,7 @@ class PLGPEstimator(ExplainingMixin, BaseEstimator):
         model_file.write(path, self._contents())
 
     def _contents(self) -> model_file.Contents:
-        parameters = parameters_to_json(self.get_params(deep=False))
-        named_columns = hasattr(self, "feature_names_in_")
-        evidence = self._explained().all_evidence()
-        return model_file.Contents(parameters, named_columns, self._fitted_front(), evidence)
+        return self._file_contents(self._explained(), hasattr(self, "feature_names_in_"))
 
     def __getstate__(self) -> dict[str, Any]:
         """Carry the model as its file, which later releases can read though classes move."""

@@ -1,18 +1,15 @@
-"""Fits and predicts tables that lie in partitions, such as Dask's."""
+"""Fits tables that lie in partitions, such as Dask's."""
 
 import copy
-import functools
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from .._support.arrays import Floats, Indices
 from .._support.extras import require
@@ -30,9 +27,8 @@ from ..problem import Problem
 from . import training
 
 if TYPE_CHECKING:
-    from .base import PLGPEstimator
-
-Method = TypeVar("Method", bound=Callable[..., Any])
+    from ..model.front import Front
+    from .learners import Callbacks, Learner, Learnt
 
 #: The caller holds a sample of this many rows, which is enough to hold out as many as in memory.
 SAMPLE_ROWS = 2 * tuning.MOST_VALIDATION_ROWS
@@ -106,15 +102,17 @@ def _posed(
     return Posed(problem, weighting(part), part.X.index.to_numpy(), part.groups)
 
 
-def fit_partitioned(estimator: "PLGPEstimator", given: Part, callbacks: Any) -> None:
+def fit_partitioned(
+    learner: "Learner", given: Part, callbacks: "Callbacks", earlier: "Front | None"
+) -> "Learnt":
     """Fit Dask collections, or with `Partitions` of `Part` as X, those."""
-    started, classifies = time.perf_counter(), is_classifier(estimator)
-    seed = training.choose_seed(estimator.random_state)
+    started, classifies = time.perf_counter(), learner._classifies
+    seed = training.choose_seed(learner.random_state)
     common_sigma = given.sigma if np.isscalar(given.sigma) else None
     with ExitStack() as cleanup:
         parts = given.X
         if not isinstance(parts, Partitions):
-            parts = _from_dask(
+            parts = from_dask(
                 given if common_sigma is None else given._replace(sigma=None), cleanup
             )
         found = survey(parts, classifies)
@@ -122,7 +120,7 @@ def fit_partitioned(estimator: "PLGPEstimator", given: Part, callbacks: Any) -> 
             raise ValueError("X has no rows" + " with weight" * (given.sample_weight is not None))
         width = max(found.witnesses.X.shape[1], 1)
         size = np.clip(_SAMPLE_CELLS / width, _LEAST_SHARE * SAMPLE_ROWS, SAMPLE_ROWS)
-        algorithm = training.choose_algorithm(estimator.algorithm)
+        algorithm = training.choose_algorithm(learner.algorithm)
         if found.count > size and not algorithm.reads_tables:
             raise ValueError(
                 f"{type(algorithm).__name__} needs its rows in memory, and only FittedPLGP fits "
@@ -132,26 +130,28 @@ def fit_partitioned(estimator: "PLGPEstimator", given: Part, callbacks: Any) -> 
         weights, rest = table.sample_weight, None
         if found.count > size:
             sampled, table = table.rows, with_witnesses(table, found.witnesses)
-            weighting = _weighting(estimator, table, found, cleanup)
+            weighting = _weighting(learner, table, found)
+            if weighting.by_class:  # from all the rows, so the sample's must not be weighed again
+                learner = copy.copy(learner)
+                learner.class_weight = None  # type: ignore[attr-defined]
             weights = weighting(table) if table.sigma is None else None
             rest = Remainder(parts, found.count, table, sampled, weighting, started)
         sigma = table.sigma if common_sigma is None else common_sigma
-        estimator._fit(table.X, table.y, weights, table.groups, callbacks, sigma, rest)
+        table = table._replace(sample_weight=weights, sigma=sigma)
+        return learner._learn_at_hand(table, callbacks, earlier, rest)
 
 
-def _weighting(estimator: Any, table: Part, found: Survey, cleanup: ExitStack) -> _Weighting:
+def _weighting(learner: Any, table: Part, found: Survey) -> _Weighting:
     least = 1.0 if table.sigma is None else training.read_sigma(table.sigma, table.rows).min()
-    if found.class_totals is None or estimator.class_weight is None:
+    if found.class_totals is None or learner.class_weight is None:
         return _Weighting(None, least)
     labels = read_classes(table.y)[0].labels
-    by_class = estimator._class_weights(labels, found.class_totals.reindex(labels).to_numpy())
-    # They come from the totals of all the rows, so the fit must not weigh its sample's again.
-    cleanup.callback(setattr, estimator, "class_weight", estimator.class_weight)
-    estimator.class_weight = None
+    by_class = learner._class_weights(labels, found.class_totals.reindex(labels).to_numpy())
     return _Weighting((labels, by_class), least)
 
 
-def _from_dask(given: Part, cleanup: ExitStack) -> Partitions:
+def from_dask(given: Part, cleanup: ExitStack) -> Partitions:
+    """Return Dask collections as partitions of `Part`."""
     require("distributed", "dask")
     import dask
 
@@ -166,7 +166,7 @@ def _from_dask(given: Part, cleanup: ExitStack) -> Partitions:
             continue
         if not is_dask(field):
             raise TypeError(f"X is a Dask collection, so {name} must be one, partitioned alike")
-        columns.append(_delayed(field, like=given.X))
+        columns.append(delayed_rows(field, like=given.X))
         if len(columns[-1]) != len(columns[0]):
             raise ValueError(
                 f"X has {len(columns[0])} partitions, but {name} has {len(columns[-1])}: "
@@ -181,7 +181,7 @@ def _part(number: int, *fields: Any) -> Part:
     return Part.of(number, fields)
 
 
-def _delayed(collection: Any, like: Any) -> list[Any]:
+def delayed_rows(collection: Any, like: Any) -> list[Any]:
     """Return a collection's runs of whole rows."""
     if hasattr(collection, "chunks"):
         chunks = dict.fromkeys(range(1, collection.ndim), -1)
@@ -190,39 +190,3 @@ def _delayed(collection: Any, like: Any) -> list[Any]:
         return list(collection.rechunk(chunks).to_delayed(optimize_graph=False).ravel())
     # Optimised apart, X and y would each get their own shuffle, and so their own order.
     return collection.to_delayed(optimize_graph=False)
-
-
-def lazy_on_dask(method: Method) -> Method:
-    """Let a method that predicts take a Dask collection, and give a Dask array."""
-
-    @functools.wraps(method)
-    def predict(self: "PLGPEstimator", X: Any, *arguments: Any, **options: Any) -> Any:
-        if not is_dask(X):
-            return method(self, X, *arguments, **options)
-        import dask
-        import dask.array as da
-
-        call = partial(_predicted, method.__name__, arguments, options)
-        if X.ndim != 2:
-            raise ValueError("X must have the shape (rows, columns)")
-        blank = pd.DataFrame(np.nan, [0], getattr(X, "columns", range(X.shape[1])))
-        with warnings.catch_warnings(action="ignore"):
-            empty = call(self, None, blank)[:0]  # which also checks the columns now
-        model = copy.copy(self)  # so that a later fit changes nothing
-        model.__dict__.pop("run_", None)
-        shared = dask.delayed(model, traverse=False, pure=False)
-        parts = _delayed(X, like=None)
-        lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
-        results = (dask.delayed(call, pure=False)(shared, empty, part) for part in parts)
-        return da.concatenate(
-            [
-                da.from_delayed(result, (length, *empty.shape[1:]), meta=empty)
-                for result, length in zip(results, lengths, strict=True)
-            ]
-        )
-
-    return cast(Method, predict)
-
-
-def _predicted(name: str, arguments: Any, options: Any, model: Any, empty: Any, X: Any) -> Any:
-    return getattr(model, name)(X, *arguments, **options) if len(X) else empty

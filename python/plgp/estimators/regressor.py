@@ -1,6 +1,6 @@
 """The regressor."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Self
 
 import pandas as pd
@@ -8,18 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._support.arrays import Floats
-from ..algorithms.fitted.solver.losses import Loss, loss_named
 from ..evolution.loop import Callback
-from ..evolution.search import Algorithm
 from ..model.laws import constants_table
-from ..preparation.outcomes import read_quantities
+from ..preparation.survey import Part
 from ..preparation.targets import Quantities
 from .base import PLGPEstimator
-from .partitioned import lazy_on_dask
-from .training import Task, check_rows
+from .lazy import lazy_on_dask
+from .learners import QuantityLearner
 
 
-class PLGPRegressor(RegressorMixin, PLGPEstimator):
+class PLGPRegressor(RegressorMixin, QuantityLearner, PLGPEstimator):
     """A regressor that is a small program or a formula, with one output per target.
 
     It has the parameters, attributes and methods of `plgp.estimators.base.PLGPEstimator`.
@@ -51,45 +49,6 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
     [1.5]
     """
 
-    def __init__(
-        self,
-        algorithm: Algorithm | str | None = None,
-        time_limit: float | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = 1,
-        *,
-        loss: str | Loss = "squared",
-        quantile: float = 0.5,
-        noise: str = "auto",
-        template: str | None = None,
-        units: Mapping[Any, str] | None = None,
-        target_unit: str | None = None,
-        max_size: int | None = None,
-        max_terms: int | None = None,
-        monotonic_cst: Any = None,
-        generations: int | None = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            algorithm,
-            time_limit,
-            random_state,
-            n_jobs,
-            max_size=max_size,
-            max_terms=max_terms,
-            monotonic_cst=monotonic_cst,
-            generations=generations,
-            warm_start=warm_start,
-            verbose=verbose,
-        )
-        self.loss = loss
-        self.quantile = quantile
-        self.noise = noise
-        self.template = template
-        self.units = units
-        self.target_unit = target_unit
-
     def fit(
         self,
         X: Any,
@@ -114,15 +73,7 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         -------
         self
         """
-        if sigma is not None and (sample_weight is not None or self.noise != "auto"):
-            raise ValueError(
-                "sigma says how much each row counts, so it cannot go with sample_weight or noise"
-            )
-        return self._fit(X, y, sample_weight, groups, callbacks, sigma)
-
-    def _settings(self) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in ("template", "units", "target_unit")}
-        return super()._settings() | given | {"noise": None if self.noise == "auto" else self.noise}
+        return self._fit(Part(X, y, sample_weight, groups, sigma), callbacks)
 
     @property
     def constants_(self) -> pd.DataFrame:
@@ -138,27 +89,6 @@ class PLGPRegressor(RegressorMixin, PLGPEstimator):
         tags.target_tags.multi_output = True
         tags.regressor_tags.poor_score = self._scores_poorly()
         return tags
-
-    def _task(
-        self,
-        y: Any,
-        rows: int,
-        weights: Floats | None,
-        standardize: bool,
-        earlier: Quantities | None,
-    ) -> Task:
-        names, values = read_quantities(y)
-        check_rows(len(values), rows)
-        loss = loss_named(self.loss, self.quantile)
-        is_native = self.loss in ("squared", "absolute")  # which every algorithm has in the core
-        return Task.of_quantities(
-            names, values, weights, standardize, earlier, self.loss if is_native else loss
-        )
-
-    def _quantile(self) -> float | None:
-        if self.loss == "quantile":
-            return self.quantile
-        return 0.5 if self.loss == "absolute" else None
 
     @lazy_on_dask
     def predict(self, X: Any) -> Floats:

@@ -2,9 +2,11 @@
 
 from .._support.files import StrPath
 from ..model import file as model_file
+from ..model.explaining.explanation import Explanation
 from ..preparation.targets import Classes
-from . import PLGPClassifier, PLGPRegressor
+from .classifier import PLGPClassifier
 from .parameters import parameters_from_json
+from .regressor import PLGPRegressor
 
 
 def load(path: StrPath) -> PLGPClassifier | PLGPRegressor:
@@ -31,5 +33,5 @@ def load(path: StrPath) -> PLGPClassifier | PLGPRegressor:
         estimator.set_params(**parameters_from_json(contents.parameters, estimator.get_params()))
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"the model file {path} is damaged: in its parameters, {error}") from None
-    estimator._adopt(contents.front, contents.named_columns, contents.evidence)
+    estimator._adopt(Explanation(contents.front, contents.evidence), contents.named_columns)
     return estimator

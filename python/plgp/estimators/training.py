@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
 from .._support.arrays import Floats, Indices, Mask, Singles
 from .._support.checks import check_integer
@@ -188,6 +187,8 @@ def choose_seed(random_state: Any) -> int:
         return check_integer("random_state", random_state, 0, 2**64 - 1)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
+    from sklearn.utils import check_random_state  # slow to import
+
     return int(check_random_state(random_state).randint(2**31))
 
 

@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from .._support.checks import check_choice
-
 #: For each format, the module and the function that write it, and the options that it takes.
 _WRITERS = {
     "python": ("python", "write", ()),
@@ -46,7 +44,8 @@ def export(
     -------
     str
     """
-    from .statements import exported_model  # slow to import
+    from .._support.checks import check_choice  # these are slow to import
+    from .statements import exported_model
 
     check_choice("the format", to, FORMATS)
     module, function, known = _WRITERS[to]

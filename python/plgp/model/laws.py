@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from .._support.arrays import Floats
 from ..program.printing import format_name
@@ -57,6 +56,8 @@ def interval(model: "Model", matrix: NDArray[Any], coverage: float, noise: bool 
 
     It is for a new measurement, or without `noise` for the formula's own value.
     """
+    from scipy.special import stdtrit  # slow to import
+
     predictions, features = model.run(matrix), model.all_features(matrix)
     widths = np.empty_like(predictions)
     for target, law in enumerate(model.laws):

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from .._support.arrays import Floats, Indices
 from .columns import column_names, read_numbers
@@ -37,7 +35,11 @@ def read_classes(y: Any) -> tuple[Classes, Indices]:
     given = np.asarray(y)
     if given.dtype.kind == "U" and isinstance(y, list | tuple):  # NumPy would write NaN as text
         _refuse_missing(pd.isna(np.array(y, object)), "the target y")
-    values, name = column_or_1d(given, warn=True), _target_name(y)
+    values, name = given, _target_name(y)
+    if given.ndim != 1 or given.dtype.kind == "c":
+        from sklearn.utils import column_or_1d  # slow to import
+
+        values = column_or_1d(given, warn=True)
     positions, distinct = pd.factorize(values)
     _refuse_missing(positions < 0, f"the target {name!r}")
     if distinct.dtype.kind == "O" and pd.api.types.infer_dtype(distinct) != "string":
@@ -61,7 +63,10 @@ def read_classes(y: Any) -> tuple[Classes, Indices]:
         labels, ranks = np.unique(distinct, return_inverse=True)
     except TypeError:
         raise ValueError(f"the target {name!r} has labels of different types") from None
-    check_classification_targets(positions)  # warns if there are nearly as many classes as rows
+    if len(labels) > len(positions) / 2:
+        from sklearn.utils.multiclass import check_classification_targets  # slow to import
+
+        check_classification_targets(positions)  # which warns of so many classes
     return Classes(name, labels), ranks[positions]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
 from .._support.arrays import Floats, Indices, Singles
@@ -108,7 +107,7 @@ class Classes:
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return the probability of each class."""
-        shares = scipy.special.softmax(scores / self.temperature, axis=1)
+        shares = softmax(scores / self.temperature)
         return (
             shares * (1 - self.smoothing) + self.smoothing / len(self.labels)
             if self.smoothing
@@ -123,9 +122,7 @@ class Classes:
         smoothings = np.geomspace(1 / (len(scores) + 2), 0.9, 16)
         losses = []
         for temperature in temperatures:
-            right = scipy.special.softmax(scores / temperature, axis=1)[
-                np.arange(len(scores)), indices
-            ]
+            right = softmax(scores / temperature)[np.arange(len(scores)), indices]
             blended = np.outer(right, 1 - smoothings) + smoothings / len(self.labels)
             losses.append(-np.average(np.log(blended), axis=0, weights=weights))
         row, column = divmod(int(np.argmin(losses)), len(smoothings))
@@ -135,3 +132,9 @@ class Classes:
 
 
 Target = Quantities | Classes
+
+
+def softmax(scores: Floats) -> Floats:
+    """Return each row's chances. SciPy's takes longer to import than a small table to fit."""
+    chances = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return chances / chances.sum(axis=1, keepdims=True)

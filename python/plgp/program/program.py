@@ -307,8 +307,12 @@ class Program:
             lines += line("clip", factor.clip) + line("weights", factor.weights)
         return "\n".join(lines)
 
-    def __str__(self) -> str:
+    @cached_property
+    def _text(self) -> str:
         return self.format()
+
+    def __str__(self) -> str:
+        return self._text
 
     def __repr__(self) -> str:
         return f"<Program: factors={len(self.factors)}, outputs={self.outputs}, size={self.size}>"

@@ -1,12 +1,12 @@
 """Answers questions about one model, from its terms and its evidence."""
 
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import ndtri
+from numpy.typing import ArrayLike, NDArray
 
 from ..._support.arrays import Floats, Indices, Mask
 from ..._support.checks import check_choice, check_probability
@@ -78,6 +78,17 @@ class Explanation:
     def of(self, front: Front) -> "Explanation":
         """Return the explanation of another front of the same fit."""
         return self if front is self.front else Explanation(front, self.stored, self.sample)
+
+    def rows(self, table: Table, y: ArrayLike) -> Rows:
+        """Return rows and their targets as numbers. A label that training did not have is -1."""
+        columns, target = self.model.inputs.columns, self.model.target
+        matrix, actual = read_columns(table, columns, range(len(columns))), np.asarray(y)
+        shape = (len(matrix), len(target.names))[: 1 + isinstance(target, Quantities)]
+        if actual.size != np.prod(shape):
+            raise ValueError(f"y has the shape {actual.shape}, but predictions have {shape}")
+        if isinstance(target, Classes):
+            return Rows(matrix, pd.Index(target.labels).get_indexer(actual.ravel()))
+        return Rows(matrix, actual.astype(float).reshape(shape))
 
     def scores(self, rows: Rows, quantile: float | None = None) -> Scores:
         """Return the model's scores on some rows. The yardsticks' need the training sample."""
@@ -248,6 +259,7 @@ class Explanation:
             known = []
             for law in model.laws[at : at + 1]:
                 errors = law.standard_errors(model.all_features(matrix))
-                known = [law.noise_levels(predicted), ndtri((1 + coverage) / 2) * errors]
+                sigmas = -NormalDist().inv_cdf((1 - coverage) / 2)
+                known = [law.noise_levels(predicted), sigmas * errors]
             ends.append(intervals.interval(spreads[at], predicted, matrix, coverage, *known))
         return np.stack(ends, axis=1)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
 from ..._support.arrays import Floats, Indices
@@ -72,7 +71,7 @@ def fit_spread(
     widenings = _widenings(sizes, rows, candidates)
     # Ranks lie closer in the tails, where intervals end.
     odds = np.linspace(-1, 1, _KEPT_RANKS) * math.log(len(rows))
-    ranks = np.unique(np.rint(scipy.special.expit(odds) * (len(rows) + 1)).clip(1, len(rows)))
+    ranks = np.unique(np.rint((len(rows) + 1) / (1 + np.exp(-odds))).clip(1, len(rows)))
     kept = np.sort(np.nan_to_num(errors))[ranks.astype(int) - 1]
     never_negative = bool(actual.min() >= -_ROUNDING * actual.max())
     return Spread(
@@ -138,8 +137,10 @@ def interval(
 
 def _error_at(spread: Spread, share: float) -> float:
     """Return the error that a new row's falls under with that chance."""
+    from scipy.special import stdtrit  # slow to import
+
     places = spread.rows + 1
     middle, error = np.interp([places / 2, share * places], spread.ranks, spread.errors)
     # Past the largest error that was seen, the tail is taken to be Student's.
-    tail, last = scipy.special.stdtrit(spread.rows - 1, [min(share, 1 - share), 1 / places])
+    tail, last = stdtrit(spread.rows - 1, [min(share, 1 - share), 1 / places])
     return float(middle + (error - middle) * max(tail / last, 1))

@@ -1,6 +1,5 @@
 """Scores a model's predictions, beside those of a linear model and of a constant."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from ...evolution.search import r_squared
 from ...preparation.columns import Column
 from ...preparation.targets import Classes, Target
 from .evidence import Scores, short
+from .linear import Components, Logistic
 
 _MOST_LEVELS = 32
 #: A linear model is only a yardstick, so it is not fitted if rows × features × outputs pass this.
@@ -22,7 +22,7 @@ _MOST_LINEAR_WORK = 2 * 10**8
 #: Accuracy hides a rare class, so it comes last if one class has more than this share of the rows.
 _LOPSIDED = 0.9
 _FEWEST_ROWS = 4
-_SHRINKAGES, _STRENGTHS = np.geomspace(0.1, 1e4, 5), (0.01, 0.1, 1.0, 10.0)
+_SHRINKAGES, _CLASS_SHRINKAGES = np.geomspace(0.1, 1e4, 5), (100.0, 10.0, 1.0, 0.1)
 
 
 class Rows(NamedTuple):
@@ -60,19 +60,15 @@ class Scorer:
         design, outputs = _design(self.columns, training.matrix, matrix), len(self.target.names)
         seen, unseen, linear = design[: len(y)], design[len(y) :], None
         is_fitted = design.size * outputs <= _MOST_LINEAR_WORK and len(y) >= _FEWEST_ROWS
-        with one_blas_thread(), warnings.catch_warnings(action="ignore"):
+        with one_blas_thread(), np.errstate(all="ignore"):
             if isinstance(self.target, Classes):
                 constant = np.bincount(y, weights, outputs) / weights.sum()
                 linear = _logistic(Rows(seen, y, weights), unseen, outputs) if is_fitted else None
                 return Yardsticks(linear, np.tile(constant, (len(matrix), 1)))
             unit = np.abs(y).max() or 1  # so that squares stay within float64
             if is_fitted:
-                from sklearn.linear_model import RidgeCV  # slow to import
-
-                ridge = RidgeCV(_SHRINKAGES).fit(seen, y / unit, weights)
-                fitted = ridge.predict(design).reshape(len(design), -1)
-                shift = self._centre(y / unit - fitted[: len(y)], weights)
-                linear = unit * (fitted[len(y) :] + shift)
+                fitted, predicted = Components(seen, weights, unseen).ridge(y / unit, _SHRINKAGES)
+                linear = unit * (predicted + self._centre(y / unit - fitted, weights))
             return Yardsticks(
                 linear, np.tile(unit * self._centre(y / unit, weights), (len(matrix), 1))
             )
@@ -104,29 +100,19 @@ class Scorer:
 
 def _logistic(training: Rows, design: Floats, classes: int) -> Floats:
     """Return the chances by logistic regression, whose shrinkage falls while held-out rows gain."""
-    from sklearn.linear_model import LogisticRegression  # slow to import
 
-    model = LogisticRegression(tol=1e-3, warm_start=True)
-
-    def chances(rows: Rows, others: Floats, strength: float) -> Floats:
-        found, seen = np.zeros((len(others), classes)), np.unique(rows.y)
-        is_mixed = len(seen) > 1
-        found[:, seen] = (
-            model.set_params(C=strength).fit(*rows).predict_proba(others) if is_mixed else 1
-        )
-        return found
+    def regression(rows: Rows, others: Floats) -> Logistic:
+        assert rows.weights is not None
+        return Logistic(Components(rows.matrix, rows.weights, others), rows.y, classes)
 
     is_held = np.arange(len(training.y)) % 4 == 0
     fitted, held = (training.take(np.flatnonzero(side)) for side in (~is_held, is_held))
-    least, best = np.inf, 1.0
-    for strength in _STRENGTHS:
-        if (
-            loss := _log_loss(held.y, chances(fitted, held.matrix, strength), held.weights)
-        ) > least:
+    model, least, best = regression(fitted, held.matrix), np.inf, 1.0
+    for shrinkage in _CLASS_SHRINKAGES:
+        if (loss := _log_loss(held.y, model.chances(shrinkage), held.weights)) > least:
             break
-        least, best = loss, strength
-    model.set_params(warm_start=False)
-    return chances(training, design, best)
+        least, best = loss, shrinkage
+    return regression(training, design).chances(best)
 
 
 def _log_loss(y: Indices, chances: Floats, weights: Floats | None) -> float:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from .... import _core
 from ...._support.arrays import Floats, Indices
 from . import tries, tuning
+
+_DISTANCES_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Observations:
         Each gets a model's prediction, plus the mean error of the rows that it is nearest to.
         """
         ranks, weights = self._ranks[:, features], (self.precision / self.precision.max()) ** 2
-        owners = KDTree(ranks[rows]).query(ranks, eps=0.5)[1]
+        owners = _nearest(ranks, ranks[rows])
         owners[rows] = np.arange(len(rows))
         errors = (
             np.log(np.abs(self.y / predictions)) if noise == "relative" else self.y - predictions
@@ -91,8 +92,7 @@ class Observations:
         """Some rows, and for each the nearest other row, by the ranks of the features."""
         ranks = self._ranks
         rows = np.arange(len(self))[:: -(-len(self) // tuning.NEIGHBOUR_PAIRS)]
-        nearest = KDTree(ranks, balanced_tree=False).query(ranks[rows], 2, eps=0.5)[1]
-        return rows, np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0]) % len(self)
+        return rows, _nearest(ranks[rows], ranks, own=rows)
 
     def surroundings(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return points between the rows, and points a little past them."""
@@ -121,3 +121,19 @@ class Observations:
         is_signed = (low < 0) & (high > 0)
         others = np.where(is_signed & (starts * others < 0), starts, others)
         return starts + tuning.NEAR_SHARE * (others - starts), past
+
+
+def _nearest(points: Indices, others: Indices, own: Indices | None = None) -> Indices:
+    """Return the nearest of the others to each point, leaving out any that is its `own`.
+
+    One side is always a few hundred rows at most, so a tree would save nothing.
+    """
+    planes = np.vstack([-2.0 * others.T, np.square(others, dtype=float).sum(axis=1)])
+    lifted = np.column_stack([points, np.ones(len(points))])
+    step, found = max(_DISTANCES_AT_ONCE // len(others), 1), []
+    for first in range(0, len(points), step):
+        distances = lifted[first : first + step] @ planes  # less each point's squared length
+        if own is not None:
+            distances[np.arange(len(distances)), own[first : first + step]] = np.inf
+        found.append(distances.argmin(axis=1))
+    return np.concatenate(found)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, xlogy
 
 from ...._support.arrays import Floats
 from ...._support.checks import check_choice, check_number, check_probability
@@ -228,7 +227,7 @@ class Tweedie(Loss):
         """Return the loss of each entry."""
         (predicted, observed), p = self._parts(y, score), self.power
         if p == 1:
-            return 2 * (xlogy(y, y) - y * score + predicted - y)
+            return 2 * (y * np.log(y + (y == 0)) - y * score + predicted - y)
         if p == 2:
             return 2 * (score - np.log(y) + observed - 1)
         return 2 * (y ** (2 - p) / ((1 - p) * (2 - p)) - observed / (1 - p) + predicted / (2 - p))
@@ -264,7 +263,7 @@ class Softmax(Loss):
     def _derivatives(self, y: Array, scores: Array) -> Derivatives:
         if self.classes == 2:
             against = scores[0] * (1 - 2 * y[0]).astype(scores.dtype)
-            wrong = expit(np.maximum(against, -30))  # keeps clear of slow subnormal numbers
+            wrong = 1 / (1 + np.exp(-against.clip(-30, 30)))  # clear of slow subnormal numbers
             value = np.maximum(against, 0) - np.log(np.maximum(wrong, 1 - wrong))
             # A row that is confidently wrong has little curvature, yet must not be stepped past.
             curvature = wrong * np.maximum(1 - wrong, 0.125)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .... import _core
 from ...._support.arrays import Floats, Indices, Mask
@@ -15,6 +14,7 @@ from .. import tuning
 
 #: A share of the Gram matrix's diagonal that covers the rounding of its float32 products.
 _ROUNDING = 1e-6
+_SMALL_TRIANGLE = 32
 
 
 class Penalty(NamedTuple):
@@ -53,14 +53,31 @@ def centred(gram: Floats) -> tuple[Floats, Floats]:
     return products, means
 
 
+def inverse_root(matrix: Floats) -> Floats | None:
+    """Return the inverse of a matrix's lower Cholesky factor, if it has one."""
+    try:
+        return _lower_inverse(np.asarray(np.linalg.cholesky(matrix), float))
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _lower_inverse(lower: Floats) -> Floats:
+    """Invert in place, by halves. NumPy knows no triangles, and SciPy is slow to import."""
+    if len(lower) <= _SMALL_TRIANGLE:
+        lower[:] = np.linalg.inv(lower.T).T  # an upper triangle needs no pivoting
+        return lower
+    half = len(lower) // 2
+    first, last = _lower_inverse(lower[:half, :half]), _lower_inverse(lower[half:, half:])
+    lower[half:, :half] = last @ (lower[half:, :half] @ -first)
+    return lower
+
+
 def inverse_of(matrix: Floats) -> Floats:
     """Return the inverse of a positive definite matrix, or of one near it if rounding spoilt it."""
     for damping in 0, 1e-5, 1e-3, 1e-1:
         damped = matrix + np.diag(damping * matrix.diagonal()) if damping else matrix
-        root, failed = lapack.dpotrf(damped.T, lower=True) if len(matrix) else (None, True)
-        if not failed:
-            lower = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
-            return lower + np.tril(lower, -1).T
+        if (root := inverse_root(damped)) is not None:
+            return root.T @ root
     return np.diag(1 / np.abs(matrix.diagonal()))
 
 
@@ -120,11 +137,13 @@ def refined(
     start: tuple[float, Floats],
     penalty: Penalty,
     steps: int,
+    settled: float = tuning.SETTLED,
 ) -> tuple[Floats, float]:
     """Return the weights after steps of L-BFGS on the true loss, and that loss.
 
     `follow` gives the loss and its gradient, and `start` is what it gave for these weights. Its
     last call is for the weights returned. The Gram matrix is the first guess at the curvature.
+    The steps end once one gains less than the `settled` share of the loss.
     """
     lengths = np.linalg.norm(weights[1:], axis=1) + 1e-300
     # A length is curved across its direction, so only with several outputs.
@@ -150,7 +169,7 @@ def refined(
             continue
         gain = value - trial_value
         weights, loss, value, slope, length = trial, result[0], trial_value, trial_slope, 1.0
-        if gain < tuning.SETTLED * value:
+        if gain < settled * value:
             break
     if not is_current:
         follow(weights)

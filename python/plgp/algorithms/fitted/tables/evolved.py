@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from .... import _core
 from ...._support.arrays import Code, Floats
 from ....program.operators import opcodes
 from .. import tuning
 from ..solver.rows import Sample
+from ..solver.weights import inverse_root
 from .columns import TableColumns
 from .terms import Evolved, Term, WeightedSum, basis_of
 
@@ -82,10 +82,9 @@ def _vectors(sample: Sample, terms: Sequence[Term]) -> _core.tables.Columns | No
     values = values * roots
     gram = (values @ values.T).astype(float)
     gram.flat[len(gram) + 1 :: len(gram) + 1] += 1e-5 * gram.diagonal()[1:] + 1e-6
-    root, failed = lapack.dpotrf(gram, lower=True)
-    if failed:
+    if (root := inverse_root(gram)) is None:
         return None
-    basis = blas.strsm(1, root, values.T, side=1, lower=True, trans_a=True, overwrite_b=True).T
+    basis = root.astype(np.float32) @ values
     residuals = sample.gradient / roots
     residuals -= (residuals @ basis.T) @ basis
     vectors = np.concatenate([[roots], basis, residuals / (np.abs(residuals).max() + 1e-30)])

@@ -1,0 +1,2 @@
+from .classifier import PLGPClassifier as PLGPClassifier
+from .regressor import PLGPRegressor as PLGPRegressor
