@@ -2,6 +2,7 @@
 #include "tables/evolution.hpp"
 #include "tables/histograms.hpp"
 #include "tables/lasso.hpp"
+#include "tables/sampling.hpp"
 
 namespace plgp::bind {
 namespace {
@@ -154,6 +155,30 @@ Array<float> propose(const Basis& basis, const Columns& sample, const Array<floa
   return found;
 }
 
+// Returns the columns, gradient and curvature of some rows, weighted to stand for all.
+py::tuple drawn(const Columns& columns, const Array<float>& gradient, const Array<float>& curvature,
+                double count, double offset) {
+  const size_t rows = columns.rows();
+  require(rows > 0 && size_of(curvature) == rows && size_of(gradient) % rows == 0);
+  const auto chosen =
+      without_gil([&] { return draw(span_of(gradient), span_of(curvature), count, offset); });
+  const size_t outputs = size_of(gradient) / rows, found = chosen.size();
+  Array<float> values({columns.count(), found}), gradients({outputs, found}), curvatures(found);
+  float *to = values.mutable_data(), *slope = gradients.mutable_data();
+  float* bend = curvatures.mutable_data();
+  without_gil([&] {
+    for (size_t j = 0; j < columns.count(); ++j) {
+      const float* column = columns.column(j);
+      for (const Drawn& one : chosen) *to++ = column[one.row];
+    }
+    for (size_t k = 0; k < outputs; ++k) {
+      for (const Drawn& one : chosen) *slope++ = gradient.data()[k * rows + one.row] * one.boost;
+    }
+    for (const Drawn& one : chosen) *bend++ = curvature.data()[one.row] * one.boost;
+  });
+  return py::make_tuple(values, gradients, curvatures);
+}
+
 CodeArray code_array(const Expression& expression) {
   std::vector<Instruction> code;
   expression.write_code(code);
@@ -262,6 +287,7 @@ void bind_terms(py::module_ module) {
       .def(py::init<size_t, size_t, size_t, size_t, double>(), "populations"_a, "candidates"_a,
            "survivors"_a, "longest"_a, "overhead"_a);
   module.def("for_each", &for_each);
+  module.def("draw", &drawn);
   module.def("evolve", &evolve);
   module.def("descend", &descended);
   module.def("eliminate", &eliminated);

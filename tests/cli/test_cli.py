@@ -21,6 +21,7 @@ import plgp
 from plgp.algorithms import NAMES
 from plgp.cli import main
 from plgp.cli.holdout import rows_to_test_on
+from plgp.estimators.learners import Learner
 from plgp.tables import delimited
 
 PLGP = [sys.executable, "-m", "plgp"]
@@ -192,13 +193,13 @@ def test_constraints_reach_the_estimator(data):
 
 def test_a_group_is_held_out_whole_and_is_no_input(houses, monkeypatch):
     houses.assign(owner=np.arange(200) // 10).to_csv("owned.csv", index=False)
-    seen, original = {}, plgp.PLGPRegressor.fit
+    seen, original = {}, Learner._learn
 
-    def spy(self, X, y, groups, **more):
-        seen.update(columns=list(X), sizes=groups.value_counts().tolist())
-        return original(self, X, y, groups=groups, **more)
+    def spy(self, given, *more):
+        seen.update(columns=list(given.X), sizes=given.groups.value_counts().tolist())
+        return original(self, given, *more)
 
-    monkeypatch.setattr(plgp.PLGPRegressor, "fit", spy)
+    monkeypatch.setattr(Learner, "_learn", spy)
     fit("owned.csv", "--groups", "owner")
     assert seen["columns"] == ["area", "town"]
     assert [size for size in seen["sizes"] if size] == [10] * 16
@@ -372,16 +373,14 @@ def test_ctrl_c_while_saving_waits(data, model, monkeypatch):
 
 
 def test_ctrl_c_before_the_search_leaves_the_old_model(data, monkeypatch):
-    monkeypatch.setattr(
-        plgp.PLGPRegressor, "fit", lambda *_, **__: signal.raise_signal(signal.SIGINT)
-    )
+    monkeypatch.setattr(Learner, "_learn", lambda *_: signal.raise_signal(signal.SIGINT))
     Path("m.json").write_text("old")
     assert fit(data, "-o", "m.json", status=130).stdout == ""
     assert Path("m.json").read_text() == "old"
 
 
 def test_running_out_of_memory_is_one_line(data, monkeypatch):
-    monkeypatch.setattr(plgp.PLGPRegressor, "fit", lambda *_, **__: bytearray(2**60))
+    monkeypatch.setattr(Learner, "_learn", lambda *_: bytearray(2**60))
     assert fit(data, status=1).stderr.endswith("\nError: out of memory\n")
 
 

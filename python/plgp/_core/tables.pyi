@@ -62,6 +62,9 @@ class Breeding:
     ) -> None: ...
 
 def for_each(items: int, work: float, task: Callable[[int], None], workers: Workers, /) -> None: ...
+def draw(
+    columns: Columns, gradient: _Singles, curvature: _Singles, count: float, offset: float
+) -> tuple[_Singles, _Singles, _Singles]: ...
 def evolve(
     sample: Columns,
     vectors: Columns,

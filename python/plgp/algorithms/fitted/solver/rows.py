@@ -11,7 +11,7 @@ import numpy as np
 
 from .... import _core
 from ...._core.tables import Basis, Columns
-from ...._support.arrays import Floats, Indices, Singles
+from ...._support.arrays import Floats, Singles
 from .losses import Array, Loss
 
 #: Fixed, so that the number of threads does not change a sum.
@@ -96,12 +96,10 @@ class Sample(NamedTuple):
         """Return about `count` of the rows, and more of those that are fitted badly."""
         if len(self.curvature) <= count:
             return self
-        rows, boost = _drawn(self.gradient, self.curvature, count, rng.random())
-        return self._replace(
-            columns=Columns(self.columns.values.take(rows, axis=1).T),
-            gradient=self.gradient[:, rows] * boost,
-            curvature=self.curvature[rows] * boost,
+        values, gradient, curvature = _core.tables.draw(
+            self.columns, self.gradient, self.curvature, count, rng.random()
         )
+        return self._replace(columns=Columns(values.T), gradient=gradient, curvature=curvature)
 
 
 class Rows:
@@ -219,13 +217,13 @@ class Rows:
         curvature_unit = max(block.curvature_unit for block in self.blocks)
 
         def of_block(block: Block) -> tuple[Singles, Singles, Singles]:
-            values = block.columns.values
-            gradient = block.gradient * np.float32(block.gradient_unit / gradient_unit)
-            curvature = block.curvature * np.float32(block.curvature_unit / curvature_unit)
-            if share >= 1:
-                return values, gradient, curvature
-            rows, boost = _drawn(gradient, curvature, share * len(block), offset)
-            return values.take(rows, axis=1), gradient[:, rows] * boost, curvature[rows] * boost
+            values, gradient, curvature = block.columns.values, block.gradient, block.curvature
+            if share < 1:
+                values, gradient, curvature = _core.tables.draw(
+                    block.columns, gradient, curvature, share * len(block), offset
+                )
+            gradient = gradient * np.float32(block.gradient_unit / gradient_unit)
+            return values, gradient, curvature * np.float32(block.curvature_unit / curvature_unit)
 
         values, gradients, curvatures = zip(*self._map(of_block, self.blocks), strict=True)
         columns = Columns(np.concatenate(values, axis=1).T) if share < 1 else self._whole(values)
@@ -251,19 +249,3 @@ def _as_singles(values: Array) -> tuple[Singles, float]:
 
 def _products(values: Singles, block: Block) -> Floats:
     return np.multiply(values @ block.gradient.T, block.gradient_unit, dtype=float)
-
-
-def _drawn(
-    gradient: Singles, curvature: Singles, count: float, offset: float
-) -> tuple[Indices, Singles]:
-    """Return a systematic sample of rows, and the inverse of each one's chance."""
-    sizes = np.sqrt(np.einsum("kn,kn->n", gradient, gradient), dtype=float)
-    chances = sizes / (sizes.sum() + 1e-300) + curvature / (curvature.sum(dtype=float) + 1e-300)
-    chances += 1e-3 / len(chances)
-    # Some chances reach 1, and leave room for the others. Rows of next to no weight stay unlikely.
-    scale = most = max(count, 2) / chances.sum()
-    for _ in range(2):
-        scale = min(scale * max(count, 2) / np.minimum(chances * scale, 1).sum(), 4 * most)
-    chances = np.minimum(chances * scale, 1)
-    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + offset), prepend=0))
-    return rows, (1 / chances[rows]).astype(np.float32)

@@ -31,16 +31,15 @@ class _Condition(NamedTuple):
 
 
 def rare_rules(columns: TableColumns, sample: Sample, rng: np.random.Generator) -> Iterator[Term]:
-    """Yield a rule for the rows whose scores are far too high, and one for those far too low."""
+    """Yield any rule for the rows whose scores are far too high, or else by chance far too low."""
     gradient = sample.gradient[rng.integers(len(sample.gradient))]
-    steps = gradient / (sample.curvature + 1e-30)
+    steps = (gradient if rng.random() < 0.5 else -gradient) / (sample.curvature + 1e-30)
     masses = sample.curvature / sample.curvature.sum(dtype=float)
-    for signed in steps, -steps:
-        box = _Peeling(columns, sample.columns.values, masses, _wild(signed, masses))
-        pieces = box.pieces()
-        is_rare = pieces and masses[box.inside(pieces)].sum() < _WIDEST_RULE
-        if is_rare and (term := columns.term(pieces)):
-            yield term
+    box = _Peeling(columns, sample.columns.values, masses, _wild(steps, masses))
+    pieces = box.pieces()
+    is_rare = pieces and masses[box.inside(pieces)].sum() < _WIDEST_RULE
+    if is_rare and (term := columns.term(pieces)):
+        yield term
 
 
 def _wild(steps: Singles, masses: Floats) -> Mask:
