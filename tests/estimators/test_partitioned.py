@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from sklearn.metrics import r2_score
 
 import plgp
+from plgp.algorithms.fitted.formulas import tuning as formula_tuning
 from plgp.cli import main
 from plgp.estimators import partitioned
 from plgp.tables import large
@@ -176,6 +177,20 @@ def test_predictions_are_lazy_and_outlast_a_refit():
         model.predict(spread(X[["b", "a", "c", "k"]])[0])
 
 
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("target", ["number", "numbers", "classes"])
+def test_scores_are_those_of_memory(target, is_weighted):
+    X, y = table(600)
+    X, y = X.iloc[y.argsort()], y.sort_values() + 1e6
+    y = {"number": y, "numbers": X[["a"]].assign(y=y), "classes": X.k}[target]
+    kind = plgp.PLGPClassifier if target == "classes" else plgp.PLGPRegressor
+    fields = [X[["b", "c"]], y, *[X.a.clip(0)] * is_weighted]
+    model = kind(TABLES, generations=4).fit(*fields)
+    assert model.score(*spread(*fields)) == pytest.approx(model.score(*fields), abs=1e-9)
+    with pytest.raises(ValueError, match="no missing value"):
+        model.score(*spread(fields[0], y.shift()))
+
+
 def test_arrays_keep_their_chunks():
     X = np.random.default_rng(0).normal(size=(100, 3))
     model = plgp.PLGPRegressor(TABLES, generations=3).fit(X, X[:, :2])
@@ -253,7 +268,7 @@ def test_a_fit_that_fails_or_is_interrupted_leaves_nothing(cluster, client):
 
 def test_many_partitions_add_up_as_they_do_here(cluster):
     X, y = table(12_000)
-    parts = spread(X[["a", "b"]], y, cuts=np.arange(1, 34) / 34)
+    parts = spread(X[["a", "b"]], y, cuts=np.arange(1, 70) / 70)
     model = plgp.PLGPRegressor(TABLES, generations=0)
     here = model.fit(*parts).program_
     with distributed.Client(cluster):
@@ -271,6 +286,17 @@ def test_formulas_are_the_same_on_a_cluster(cluster, client):
     pd.testing.assert_frame_equal(model.front_, expected[0])
     assert model.run_.history.evaluations.tolist() == expected[1]
     assert len({task["worker"] for task in stream.data}) == 2
+
+
+def test_a_long_formula_search_has_wide_rounds_and_keeps_its_time_limit(client, monkeypatch):
+    monkeypatch.setattr(formula_tuning, "ROUND_SHARE", 1e6)
+    monkeypatch.setattr(formula_tuning, "FIRST_RUN_WORK", 0.1)  # so a round would take 10 s
+    X = np.random.default_rng(0).uniform(1, 3, (200, 3))
+    model = plgp.PLGPRegressor(units={}, time_limit=1.5)
+    with joblib.parallel_config("dask"), distributed.get_task_stream(client) as stream:
+        model.fit(X, np.sin(9 * X.prod(axis=1) + np.exp(X[:, 0])))
+    assert model.run_.stopped == "time"
+    assert formula_tuning.FEWEST_RUNS < len(stream.data) < formula_tuning.MOST_RUNS
 
 
 def test_the_command_line_uses_a_scheduler(cluster, tmp_path, monkeypatch):

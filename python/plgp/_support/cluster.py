@@ -12,9 +12,24 @@ from typing import Any
 
 import dask
 import distributed
+from distributed.protocol import pickle
 
-from .partitions import FAN_IN, Job, Partitions, Result, spill, spill_folder, spilled
+from .allocator import reusing_memory
+from .partitions import (
+    FAN_IN,
+    Job,
+    Partitions,
+    Result,
+    combined_in_runs,
+    spill,
+    spill_folder,
+    spilled,
+)
 from .version import __version__
+
+#: More results than this are combined on the workers first, which costs a round trip.
+_MOST_GATHERED = 2 * FAN_IN
+_FETCHED_AT_ONCE = 12
 
 
 class OnCluster(Partitions):
@@ -34,19 +49,19 @@ class OnCluster(Partitions):
         with ExitStack() as cleanup:
             futures = _submit(self.client, job, self.futures)
             cleanup.callback(_release, futures)
-            while len(futures) > FAN_IN:
+            while len(futures) > _MOST_GATHERED:
                 runs = [futures[at : at + FAN_IN] for at in range(0, len(futures), FAN_IN)]
                 combined = _submit(self.client, partial(_combine, combine), runs)
                 cleanup.callback(_release, combined)
                 _release(futures)
                 futures = combined
-            return combine(_gather(self.client, futures))
+            return combined_in_runs(_gather(self.client, futures), combine)
 
     def mapped(self, job: Job[Any]) -> Partitions:
         """Return partitions that are a job's results, in place of these."""
         # The job may be large, so each worker fetches it once.
         shared = _submit(self.client, partial(_constant, job), [None])
-        futures = _submit(self.client, _apply, self.futures, job=shared[0])
+        futures = _submit(self.client, _apply, self.futures, shared=shared[0])
         results = OnCluster(self.client, futures, self.cleanup)
         _release([*self.futures, *shared])
         return results
@@ -73,11 +88,13 @@ def partitions_on(
     return OnCluster(client, _submit(client, job, items), cleanup)
 
 
-def results_on(client: Any, job: Job[Result], items: Sequence[Any]) -> list[Result]:
-    """Return a job's result for each item and its number."""
+def results_on(
+    client: Any, job: Job[Result], items: Sequence[Any], check: Callable[[], None]
+) -> list[Result]:
+    """Return a job's result for each item and its number, unless `check` raises meanwhile."""
     futures = _submit(client, job, items)
     try:
-        return _gather(client, futures)
+        return _gather(client, futures, check)
     finally:
         _release(futures)
 
@@ -100,25 +117,40 @@ def _submit(client: Any, job: Any, items: Sequence[Any], /, **options: Any) -> l
     # Dask learns how long tasks take by the first words of their keys.
     name = f"plgp-{getattr(job, 'func', job).__name__.strip('_')}-{uuid.uuid4().hex}"
     numbers = range(len(items))
+    # As bytes, the scheduler need not rebuild the job and then pickle it again for each task.
+    task = partial(_run, pickle.dumps(job))
     return client.map(
-        job, numbers, items, key=[(name, at) for at in numbers], pure=False, **options
+        task, numbers, items, key=[(name, at) for at in numbers], pure=False, **options
     )
 
 
-def _gather(client: Any, futures: Sequence[Any]) -> list[Any]:
-    # Ctrl-C within `gather` would leave it waiting, and later logging, for each of the futures.
+def _gather(
+    client: Any, futures: Sequence[Any], check: Callable[[], None] = lambda: None
+) -> list[Any]:
+    """Fetch results while others are still being made. `check` may raise, to give up."""
+    results, ready = dict[Any, Any](), []
+    # Ctrl-C within a `gather` of unfinished futures would leave it waiting, and later logging.
     for future in distributed.as_completed(futures, loop=client.loop):
-        if future.status == "error":
-            future.result()
-    return client.gather(futures)
+        check()
+        ready.append(future)
+        is_last = len(results) + len(ready) == len(futures)
+        if is_last or len(ready) == _FETCHED_AT_ONCE or future.status == "error":
+            results.update(zip(ready, client.gather(ready), strict=True))
+            ready = []
+    return [results[future] for future in futures]
+
+
+def _run(job: bytes, number: int, item: Any, **options: Any) -> Any:
+    with reusing_memory():
+        return pickle.loads(job)(number, item, **options)
 
 
 def _constant(value: Any, *_: Any) -> Any:
     return value
 
 
-def _apply(number: int, contents: Any, job: Job[Result]) -> Result:
-    return job(number, contents)
+def _apply(number: int, contents: Any, shared: Job[Result]) -> Result:
+    return shared(number, contents)
 
 
 def _combine(combine: Callable[[list[Result]], Result], _: int, results: list[Result]) -> Result:

@@ -31,10 +31,7 @@ class Partitions:
 
     def total(self, job: Job[Result], combine: Callable[[list[Result]], Result]) -> Result:
         """Return a job's results for all the partitions, combined in their order."""
-        results, runs = starmap(job, enumerate(self.read())), []
-        while run := list(islice(results, FAN_IN)):
-            runs.append(combine(run))
-        return combine(runs)
+        return combined_in_runs(starmap(job, enumerate(self.read())), combine)
 
     def mapped(self, job: Job[Any]) -> "Partitions":
         """Return partitions that are a job's results."""
@@ -45,6 +42,16 @@ class Partitions:
         folder = spill_folder(self.cleanup)
         paths = [spill(folder, *item) for item in enumerate(self.mapped(job).read())]
         return spilled(paths, self.cleanup)
+
+
+def combined_in_runs(
+    results: Iterable[Result], combine: Callable[[list[Result]], Result]
+) -> Result:
+    """Combine each run of `FAN_IN` results, and then the runs."""
+    remaining, runs = iter(results), []
+    while run := list(islice(remaining, FAN_IN)):
+        runs.append(combine(run))
+    return combine(runs)
 
 
 def spill_folder(cleanup: ExitStack) -> str:

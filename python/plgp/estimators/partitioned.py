@@ -112,7 +112,7 @@ def fit_partitioned(
     with ExitStack() as cleanup:
         parts = given.X
         if not isinstance(parts, Partitions):
-            parts = from_dask(
+            parts = _from_dask(
                 given if common_sigma is None else given._replace(sigma=None), cleanup
             )
         found = survey(parts, classifies)
@@ -150,15 +150,19 @@ def _weighting(learner: Any, table: Part, found: Survey) -> _Weighting:
     return _Weighting((labels, by_class), least)
 
 
-def from_dask(given: Part, cleanup: ExitStack) -> Partitions:
-    """Return Dask collections as partitions of `Part`."""
+def _from_dask(given: Part, cleanup: ExitStack) -> Partitions:
     require("distributed", "dask")
-    import dask
-
     from .._support.cluster import partitions_of
 
     if given.y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
+    return partitions_of(delayed_parts(given), cleanup)
+
+
+def delayed_parts(given: Part) -> list[Any]:
+    """Return a delayed `Part` for each partition of some Dask collections."""
+    import dask
+
     columns: list[list[Any]] = []
     for name, field in given._asdict().items():
         if field is None:
@@ -174,7 +178,7 @@ def from_dask(given: Part, cleanup: ExitStack) -> Partitions:
             )
     part = dask.delayed(_part, pure=False)
     rows = enumerate(zip(*columns, strict=True))
-    return partitions_of([part(number, *fields) for number, fields in rows], cleanup)
+    return [part(number, *fields) for number, fields in rows]
 
 
 def _part(number: int, *fields: Any) -> Part:

@@ -62,6 +62,12 @@ class Grammar:
     template: Template | None = None
 
 
+def runs_after(work: float) -> int:
+    """Return how many runs a round has. It never depends on how many can be made at once."""
+    runs = int(tuning.ROUND_SHARE * work / tuning.LONGEST_RUN)
+    return min(max(runs, tuning.FEWEST_RUNS), tuning.MOST_RUNS)
+
+
 class TargetSearch:
     """Looks for the formula that gives the shortest description of one target."""
 
@@ -136,7 +142,7 @@ class TargetSearch:
         situation = Situation(
             front, best.noise if best else self.data.noises[-1], is_noisy, is_rough
         )
-        runs = tuning.RUNS_PER_ROUND if progress.rounds else len(self.data.noises)
+        runs = runs_after(progress.work) if progress.rounds else len(self.data.noises)
         plans = [self.planner.draw(situation, run, work, rng) for run in range(runs)]
         known = [(one.length, one.nats) for one in progress.front]
         key = int(rng.integers(2**63)), 0, 0

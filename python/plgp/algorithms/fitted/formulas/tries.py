@@ -39,7 +39,7 @@ def run(
     from ...._support.cluster import results_on  # needs Dask
 
     found, work, evaluations, instructions = [], 0.0, 0, 0
-    for own in results_on(client, partial(_run_one, evidence, known, key), plans):
+    for own in results_on(client, partial(_run_one, evidence, known, key), plans, workers.check):
         found += own[0]
         work, evaluations, instructions = work + own[1], evaluations + own[2], instructions + own[3]
         if any(one[_IS_EXACT] for one in own[0]):

@@ -51,7 +51,8 @@ MOST_RIVALS, OTHER_FORMULAS = 3, 5
 
 #: The core counts work in this unit. Planning a run takes this long besides.
 SECONDS_PER_UNIT, PLAN_WORK = 1.3e-9, 3e-4
-RUNS_PER_ROUND = 4
+#: A long search has more runs in each round, for a cluster's sake: this share of its work so far.
+FEWEST_RUNS, MOST_RUNS, ROUND_SHARE = 4, 128, 0.04
 #: Runs grow from round to round up to a usual work, and then stay a share of all the work so far.
 FIRST_RUN_WORK, RUN_GROWTH, USUAL_RUN, RUN_SHARE, LONGEST_RUN = 0.0008, 2.0, 0.15, 0.02, 0.5
 #: The rows of a run while errors are a pattern. Its criterion counts fewer, to favour short forms.

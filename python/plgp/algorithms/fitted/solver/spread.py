@@ -17,7 +17,6 @@ import numpy as np
 
 from .... import _core
 from ...._core.tables import Basis, Columns
-from ...._support.allocator import reusing_memory
 from ...._support.arrays import Floats
 from ...._support.blas import one_blas_thread
 from ...._support.partitions import Partitions
@@ -58,7 +57,7 @@ class Share:
         if not blocks:
             yield None
             return
-        with self._lock, one_blas_thread(), reusing_memory(), np.errstate(all="ignore"):
+        with self._lock, one_blas_thread(), np.errstate(all="ignore"):
             token, rows = self._followed.pop(view.left_out, (None, None))
             rows = rows or Rows(blocks, _core.Workers(view.threads), keeps_values=False)
             if follows and token != view.token:
