@@ -22,7 +22,7 @@ Noise = Literal["constant", "relative", "given", "none"]
 
 #: Formulas whose descriptions differ by less than this are rivals: the odds are under 20 to 1.
 RIVAL_NATS = 3.0
-_EXACT_DIGITS = 10
+FEWEST_DIGITS, _EXACT_DIGITS = 4, 10
 #: A multiple of π that needs no brackets where it stands.
 _BARE_PI = re.compile(r"(?<![/^\w])\((\d+\*pi)\)(?!\^)")
 #: A derivative is taken over this share of the last digit that matters.
@@ -150,11 +150,29 @@ class Law:
 
     def equation(self, names: Sequence[str] | None = None) -> str:
         """Return its text, with as many digits of each constant as the predictions depend on."""
-        texts = {abs(one.value): f"{abs(one.value):.{one.digits}g}" for one in self.constants}
-        text = format_formula(
-            self.tree(), names, lambda size: texts.get(size) or format_exact(size)
-        )
-        return _BARE_PI.sub(r"\1", text)
+        digits = self._joined_digits() | {abs(one.value): one.digits for one in self.constants}
+
+        def number(size: float) -> str:
+            return f"{size:.{digits[size]}g}" if size in digits else format_exact(size)
+
+        return _BARE_PI.sub(r"\1", format_formula(self.tree(), names, number))
+
+    def _joined_digits(self) -> dict[float, int]:
+        """Return the digits of each number that is made of constants, as 2*s^2 or 1 + r is.
+
+        It needs those that the last digit of one of its constants would move.
+        """
+        values, digits = [Constant(one.value) for one in self.constants], dict[float, int]()
+        parts = list(nodes(self.tree()))
+        for index, one in enumerate(self.constants):
+            nudged = Constant(one.value * (1 + 10.0**-one.digits))
+            moved = nodes(self._with([*values[:index], nudged, *values[index + 1 :]]))
+            for old, new in zip(parts, moved, strict=False):
+                if isinstance(old, Constant) and isinstance(new, Constant) and old != new:
+                    size = abs(old.value)
+                    needed = round(math.log10(max(size / abs(new.value - old.value), 1)))
+                    digits[size] = min(max(needed, FEWEST_DIGITS), digits.get(size, 15))
+        return digits
 
     def summary(self) -> str:
         """Return a line on how closely it fits."""

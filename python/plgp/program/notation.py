@@ -9,7 +9,7 @@ from functools import partial, reduce
 from typing import NamedTuple, NoReturn
 
 from .._core import MAX_FEATURES
-from .formula import Constant, Operation, Tree, Unknown, Variable, apply, substitute
+from .formula import Constant, Operation, Tree, Unknown, Variable, apply, nodes, substitute
 from .operators import IF, NAMED
 
 MAX_LENGTH, MAX_NESTING = 100_000, 100
@@ -31,6 +31,17 @@ _SUPERSCRIPTS = {"²": 2.0, "³": 3.0}
 #: How tightly each kind of operator binds.
 COMPARISON, SUM, PRODUCT, NEGATION, POWER, ATOM = range(6)
 _E = Constant(math.e)
+
+
+def _is_euler(base: Tree, other: Tree) -> bool:
+    """In a template, e^x is Euler's, but e^2 is a constant's square, as of an eccentricity."""
+    return base is _E or (base == Unknown("e") and not isinstance(other, Constant))
+
+
+def _power(base: Tree, exponent: Tree) -> Tree:
+    return apply("exp", exponent) if _is_euler(base, exponent) else apply("pow", base, exponent)
+
+
 _INFIX: dict[str, tuple[int, Callable[[Tree, Tree], Tree]]] = {
     "<": (COMPARISON, partial(apply, "<")),
     ">": (COMPARISON, lambda a, b: apply("<", b, a)),
@@ -38,7 +49,7 @@ _INFIX: dict[str, tuple[int, Callable[[Tree, Tree], Tree]]] = {
     ">=": (COMPARISON, lambda a, b: apply("-", 1, apply("<", a, b))),
     **{sign: (SUM, partial(apply, sign)) for sign in "+-"},
     **{sign: (PRODUCT, partial(apply, sign)) for sign in "*/"},
-    "^": (POWER, lambda a, b: apply("exp", b) if a is _E else apply("pow", a, b)),
+    "^": (POWER, _power),
 }
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "Abs": "abs"}
 _ALIASES |= {"Min": "min", "Max": "max", "arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh"}
@@ -68,7 +79,8 @@ class _Token(NamedTuple):
 def parse_formula(text: str, names: Sequence[str] | None = None, template: bool = False) -> Tree:
     """Return the tree of a formula over the named features, or else over x0, x1 and so on.
 
-    In a `template`, other names are `Unknown`. Otherwise they are errors, and ``e`` is Euler's.
+    In a `template`, other names are `Unknown`, but for the ``e`` of ``e^x`` and ``log(x, e)``.
+    Otherwise they are errors, and every ``e`` is Euler's.
     """
     if not isinstance(text, str):
         raise TypeError(f"a formula must be a str, not {type(text).__name__}")
@@ -243,7 +255,11 @@ class _Parser:
         name = _ALIASES.get(token.text, token.text)
         if name in ("min", "max") and len(operands) > 2:
             return reduce(partial(apply, name), operands)
+        if name == "pow" and len(operands) == 2:
+            return _power(*operands)
         if name == "log" and len(operands) == 2:
+            if _is_euler(operands[1], operands[0]):
+                return apply("log", operands[0])
             return apply("/", *(self._checked(token, apply("log", part)) for part in operands))
         operator = NAMED.get(name)
         if name in _DERIVED or (operator and operator != IF):
@@ -252,17 +268,32 @@ class _Parser:
                 raise self._error(token, f"{token.text} takes {arity} argument{'s' * (arity > 1)}")
             if operator:
                 return apply(operator.spelling, *operands)
-            return substitute(parse_formula(_DERIVED[name], ["a"]), {Variable(0): operands[0]})
+            tree = substitute(parse_formula(_DERIVED[name], ["a"]), {Variable(0): operands[0]})
+            for part in nodes(tree) if isinstance(operands[0], Constant) else ():
+                self._checked(token, part)
+            return tree
         if self._feature(token) or name in ("pi", "π"):
             hint = self._quoting_hint() or " (a product needs *)"
             raise self._error(token, f"{name} is not a function{hint}")
-        if self.template:
+        is_miscased = name != name.lower() and is_function(name.lower())  # as SQRT is
+        if self.template and not is_miscased:
             return Unknown(name, tuple(operands), token.place)
-        hint = self._quoting_hint() or _nearest(name, [*NAMED, *_ALIASES, *_DERIVED])
+        hint = self._quoting_hint() or function_hint(name)
         raise self._error(token, f"there is no function {name!r}{hint}")
 
 
+def similar_name(name: str, names: Sequence[str]) -> str | None:
+    """Return the name that is most like it, whatever their letter case, if any is close."""
+    folded = {other.casefold(): other for other in reversed(names)}
+    close = difflib.get_close_matches(name.casefold()[:100], folded, n=1)
+    return folded[close[0]] if close else None
+
+
+def function_hint(name: str) -> str:
+    """Return a question that names the built-in function most like it, if any is close."""
+    known = [*(one for one in NAMED if NAMED[one] != IF), *_ALIASES, *_DERIVED]
+    return _nearest(name, known) if len(name) > 1 else ""
+
+
 def _nearest(name: str, names: list[str]) -> str:
-    same = [other for other in names if other.casefold() == name.casefold()]
-    close = same or difflib.get_close_matches(name[:100], names, n=1)
-    return f" (did you mean {close[0]!r}?)" if close else ""
+    return f" (did you mean {like!r}?)" if (like := similar_name(name, names)) else ""

@@ -21,6 +21,8 @@ from .wording import Line, Wording, levels_line
 
 #: A model that has no plain terms is shown as equations if they have at most so many terms in all.
 _MOST_EQUATION_TERMS = 10
+#: A formula with a lower R² has failed. A constant's own may be a little under 0.
+_FAILED_SCORE = -0.1
 
 
 class Item(NamedTuple):
@@ -144,11 +146,25 @@ class Outline:
         notes = []
         if self.explanation.candidate.is_approximation:
             notes.append("It is an approximation, not an exact formula: its errors form a pattern.")
+        if names := self._failed_constants():
+            notes.append(
+                "It predicts worse than a constant does. If it is a template, check its form, and "
+                f"these names, which are not columns and were fitted: {', '.join(names)}."
+            )
         if self.link.kind == "score" and self.form != "code":
             notes.append("Each class has a weight, and its chance is its share of all the weights.")
         if not self.explanation.evidence.importances.rows and self.form != "equations":
             notes.append("Its file has no importances, so they are estimated from made-up rows.")
         return notes
+
+    def _failed_constants(self) -> list[str]:
+        """Return the names of a formula's constants, if it has failed as misspelt templates do."""
+        candidate = self.explanation.candidate
+        constants = [one for law in self.model.laws for one in law.constants]
+        is_loose = any(one.error is None for one in constants)
+        scores = [candidate.training_score, *[candidate.validation_score] * is_loose]
+        has_failed = any(score is not None and score < _FAILED_SCORE for score in scores)
+        return list(dict.fromkeys(one.name for one in constants if has_failed))
 
     def small_print(self) -> list[str]:
         """Return the rest of what it takes to work out a prediction by hand."""

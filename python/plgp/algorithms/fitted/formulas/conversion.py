@@ -49,6 +49,8 @@ def _operate(spelling: str, a: Sum, b: Sum) -> Sum:
         return product(call(kind, inner), times=times)
 
     one = product()
+    if spelling in ("max", "min") and _has_unknown(a):  # their first operand is written twice
+        a, b = b, a
     rules: dict[str, Callable[[], Sum]] = {
         "+": lambda: a + b,
         "-": lambda: a + _scaled(b, -1),
@@ -73,6 +75,19 @@ def _operate(spelling: str, a: Sum, b: Sum) -> Sum:
     return of(spelling) if spelling in OPERATOR_OF else rules[spelling]()
 
 
+def _has_unknown(terms: Sum) -> bool:
+    """Look at a shared part only once. A formula's size is not checked until it is whole."""
+    seen, waiting = set(), [terms]
+    while waiting:
+        for kind, _, _, inner in (one for _, factors in waiting.pop() for one in factors):
+            if kind == "unknown":
+                return True
+            if id(inner) not in seen:
+                seen.add(id(inner))
+                waiting.append(inner)
+    return False
+
+
 def _raised(base: Sum, power: float) -> Sum:
     return product(call("group", base, power))
 
@@ -82,10 +97,13 @@ def _scaled(terms: Sum, scale: float) -> Sum:
 
 
 def _times(a: Sum, b: Sum) -> Sum:
-    """Multiply out where that makes free constants coefficients, which are solved for directly."""
+    """Multiply out where that makes free constants coefficients, which are solved for directly.
+
+    An unknown function is not copied, since each copy would be searched for by itself.
+    """
     for many, single in (a, b), (b, a):
-        has_constants = any(number[1] for number, _ in many)
-        if len(single) == 1 and (len(many) == 1 or (has_constants and not single[0][0][1])):
+        pays = any(number[1] for number, _ in many) and not single[0][0][1]
+        if len(single) == 1 and (len(many) == 1 or (pays and not _has_unknown(single))):
             return [_joined(term, single[0]) for term in many]
     return [_joined(*(one[0] if len(one) == 1 else _raised(one, 1)[0] for one in (a, b)))]
 

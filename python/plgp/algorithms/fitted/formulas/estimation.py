@@ -12,14 +12,16 @@ from .... import _core
 from ...._support.arrays import Floats, Indices
 from ....program import Program
 from ....program.formula import Constant, Operation, Tree, Unknown, apply, nodes, substitute
-from ....program.law import Estimate, Law, Noise
+from ....program.law import FEWEST_DIGITS, Estimate, Law, Noise
 from ....program.printing import format_formula
 from . import tuning
-from .expression import Sum, to_tree
+from .expression import Sum, numbers_of, to_tree
 from .observations import Observations
 from .target_search import Candidate
 from .template import Template
 from .units import Units
+
+_ALL_DIGITS = 17
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Fit:
     residuals: Floats
     jacobian: Floats  # constants × rows
     unit: float  # of the residuals
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether nothing overflowed. The core gives no constants if their derivatives did."""
+        is_lost = not len(self.constants) and any(number[1] for number in numbers_of(self.formula))
+        is_finite = np.isfinite(self.residuals).all() and np.isfinite(self.jacobian).all()
+        return bool(is_finite) and not is_lost
 
 
 def refit(
@@ -75,20 +84,13 @@ def law_of(candidate: Candidate, fit: Fit, data: Observations, setting: Setting)
     units = [""] * len(keys)
     if setting.units:
         units = setting.units.of_constants(tree, dict(zip(keys, values, strict=True)))
+    digits = [_digits(*pair, is_exact) for pair in zip(values, resolutions, strict=True)]
+    digits = _keeping_steps(tree, values, digits, setting.features)
     names = _names(setting)
     constants = tuple(
-        Estimate(
-            next(names),
-            value,
-            error if math.isfinite(error) else None,
-            _digits(value, resolution, is_exact),
-            unit,
-        )
-        for value, error, resolution, unit in zip(
-            values, errors.tolist(), resolutions, units, strict=True
-        )
+        Estimate(next(names), value, error if math.isfinite(error) else None, shown, unit)
+        for value, error, shown, unit in zip(values, errors.tolist(), digits, units, strict=True)
     )
-    numeric = substitute(tree, {Unknown(k): Constant(v) for k, v in zip(keys, values, strict=True)})
     return Law(
         formula=format_formula(tree),
         constants=constants,
@@ -98,7 +100,7 @@ def law_of(candidate: Candidate, fit: Fit, data: Observations, setting: Setting)
         error_bar=float(np.median(1 / data.precision)) if noise == "given" else 0.0,
         rows=len(data),
         nats=candidate.score,
-        denominators=_denominators(numeric, setting.features),
+        denominators=_denominators(_numeric(tree, values), setting.features),
         inside=tuple(setting.features[data.middle].tolist()),
     )
 
@@ -158,7 +160,29 @@ def _uncertainty(jacobian: Floats, level: float) -> tuple[Floats, Floats, Floats
 
 def _digits(value: float, resolution: float, is_exact: bool) -> int:
     needed = math.log10(abs(value) + 1e-300) - math.log10(resolution + 1e-300) + tuning.SPARE_DIGITS
-    return int(np.clip(math.ceil(needed), 4, 10 if is_exact else 15))
+    return int(np.clip(np.ceil(np.nan_to_num(needed)), FEWEST_DIGITS, 10 if is_exact else 15))
+
+
+def _numeric(tree: Tree, values: Sequence[float]) -> Tree:
+    return substitute(tree, {Unknown(f"c{at}"): Constant(value) for at, value in enumerate(values)})
+
+
+def _keeping_steps(
+    tree: Tree, values: list[float], digits: list[int], features: Floats
+) -> list[int]:
+    """Return digits that leave every row on its side of each step, which no derivative shows."""
+    steps = [node for node in nodes(tree) if isinstance(node, Operation) and node.spelling == "<"]
+    named = {node.name for step in steps for node in nodes(step) if isinstance(node, Unknown)}
+
+    def sides(values: list[float]) -> Floats:
+        return Program.from_trees([_numeric(step, values) for step in steps]).raw_outputs(features)
+
+    for least in range(FEWEST_DIGITS, _ALL_DIGITS + 1) if named else ():
+        digits = [max(own, least * (f"c{at}" in named)) for at, own in enumerate(digits)]
+        shown = [float(f"{value:.{own}g}") for value, own in zip(values, digits, strict=True)]
+        if np.array_equal(sides(shown), sides(values), equal_nan=True):
+            break
+    return digits
 
 
 def _denominators(tree: Tree, features: Floats) -> tuple[str, ...]:

@@ -56,6 +56,18 @@ def factors_of(formula: Sum) -> Iterator[Factor]:
             yield from factors_of(factor[3])
 
 
+def numbers_of(formula: Sum) -> Iterator[Number]:
+    """Yield every coefficient and power, at any depth."""
+    yield from (number for number, _ in formula)
+    for _, _, power, inner in factors_of(formula):
+        yield from (power, *(number for number, _ in inner))
+
+
+def unknowns_of(formula: Sum) -> list[int]:
+    """Return the index of an unknown function for each place that has one."""
+    return [index for kind, index, _, _ in factors_of(formula) if kind == "unknown"]
+
+
 def features_of(formula: Sum) -> set[int]:
     """Return the features that a formula reads."""
     return {index for kind, index, _, _ in factors_of(formula) if kind == "feature"}

@@ -21,9 +21,11 @@ from . import tuning
 from .conversion import from_tree, without_powers
 from .estimation import Setting, law_of, refit
 from .expression import Sum, features_of, fixed, product
+from .spelling import refuse_misspelt_columns
 from .table import NumericTable
 from .target_search import Candidate, Grammar, Progress, TargetSearch
 from .template import Template
+from .twins import without_twins
 from .units import Units
 from .validation import Validator
 
@@ -86,7 +88,9 @@ class FormulaSearch:
     def resume(self, progress: list[Progress]) -> None:
         """Continue from an earlier round."""
         for search, own in zip(self.searches, progress, strict=True):
-            search.progress = own
+            # Another release may have read the template otherwise. Its search then starts anew.
+            if not self.template or all(self.template.is_form_of(c.formula) for c in own.front):
+                search.progress = own
 
     @property
     def work(self) -> float:
@@ -172,9 +176,14 @@ class FormulaSearch:
             rivals = [one for one in others if one.score < best[0].score + RIVAL_NATS]
             rest = others[len(rivals) :]
             spaced = rest[:: math.ceil(len(rest) / tuning.OTHER_FORMULAS) or 1]
-            choices += [[one] for one in (*rivals, *spaced)]
+            distinct = without_twins([*best, *rivals, *spaced], self.searches[0].data)
+            choices = [[one] for one in distinct]
         solutions = [self._solution(choice, is_final=True) for choice in choices]
-        return [solution for solution in solutions if solution]
+        found = [solution for solution in solutions if solution]
+        if self.template:
+            fit = next(iter(found), None)
+            refuse_misspelt_columns(self.template, self.table, self.searches, fit)
+        return found
 
     def _solution(self, candidates: list[Candidate], is_final: bool) -> Solution | None:
         """Return None for formulas that break a limit, or fail on a row that was not searched."""
@@ -182,7 +191,7 @@ class FormulaSearch:
         setting = Setting(table.inputs, self.taken_names, self.template, self.units, table.features)
         for candidate, data in zip(candidates, table.everything, strict=True):
             fit = refit(candidate.formula, candidate.noise, data, tuning.FINAL_STEPS * is_final)
-            if not (np.isfinite(fit.residuals).all() and np.isfinite(fit.jacobian).all()):
+            if not fit.is_defined:
                 return None
             fits.append(fit)
             laws.append(law_of(candidate, fit, data, setting))

@@ -96,10 +96,11 @@ class NumericTable:
         counts = np.count_nonzero(np.diff(cells, axis=0), axis=0)
         return bool(np.median(counts) >= tuning.CONTINUOUS_SHARE * len(cells))
 
-    def features_of(self, rows: Indices) -> Floats:
-        """Return what a formula's program reads. Columns that no formula may read are zero."""
-        features = np.zeros((len(rows), self.columns[-1] + 1), order="F")
-        for index in self.columns:
+    def features_of(self, rows: Indices, columns: list[int] | None = None) -> Floats:
+        """Return what a formula's program reads. Other columns than its own, or those, are zero."""
+        columns = columns or self.columns
+        features = np.zeros((len(rows), columns[-1] + 1), order="F")
+        for index in columns:
             number, values = self.measured.inputs.features[index], self.measured.matrix[rows, index]
             assert isinstance(number, Number)
             features[:, index] = np.where(np.isfinite(values), values, number.fill)
@@ -162,6 +163,10 @@ class NumericTable:
         if not self.columns or (len(self._distinct[0]) < tuning.FEWEST_ROWS and not self.template):
             return []
         return self.observations(*self._distinct)
+
+    def searched_features(self, columns: list[int]) -> Floats:
+        """Return the features of those columns, for the rows that are searched on."""
+        return self.features_of(self._distinct[0], columns)
 
     @cached_property
     def everything(self) -> list[Observations]:

@@ -1,44 +1,52 @@
 """A form that the user gives: with constants to fit, and perhaps functions to search for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...._support.arrays import Floats
 from ....program import Program
-from ....program.formula import Operation, Tree, Unknown, Variable, fold, nodes
-from ....program.notation import error_at, parse_formula
+from ....program.formula import Operation, Tree, Unknown, Variable, fold, nodes, substitute
+from ....program.notation import error_at, function_hint, parse_formula, similar_name
+from ....program.printing import format_formula
 from . import tuning
 from .conversion import from_tree
 from .dimensions import constant_dimensions
-from .expression import Sum, factors_of, fixed, free, product
+from .expression import Sum, factors_of, fixed, free, numbers_of, product, unknowns_of
+
+#: The most operations in a template and in an argument of an unknown function, and the most levels.
+_MOST_OPERATIONS, _MOST_ARGUMENT_OPERATIONS, _MOST_LEVELS = 2000, 100, 100
 
 
 class Template:
-    """A parsed template.
+    """A parsed template. `as_columns` names a column for each constant that is to be read as one.
 
     Attributes
     ----------
     constants : list of str
         The names of its free constants.
+    places : dict of str to int
+        Where in the text each is first named.
     functions : list of Unknown
         The calls of its unknown functions.
     inputs : list of Tree
         What the search sees as features: the columns that it reads, and those calls' arguments.
     """
 
-    def __init__(self, text: str, names: Sequence[str]) -> None:
+    def __init__(
+        self, text: str, names: Sequence[str], as_columns: Mapping[str, str] | None = None
+    ) -> None:
+        self.text, self.names = text, names
         self.tree = parse_formula(text, names, template=True)
+        _check_size(_operations(self.tree))
+        if as_columns:
+            columns = {Unknown(k): Variable(names.index(v)) for k, v in as_columns.items()}
+            self.tree = substitute(self.tree, dict[Tree, Tree](columns.items()))
         unknowns = [node for node in nodes(self.tree) if isinstance(node, Unknown)]
         self.constants = list(dict.fromkeys(node.name for node in unknowns if not node.operands))
+        self.places = {node.name: node.place for node in reversed(unknowns)}
         self.functions = [node for node in unknowns if node.operands]
-        for index, function in enumerate(self.functions):
-            if function.name in (*self.constants, *(one.name for one in self.functions[:index])):
-                raise error_at(text, function.place, "an unknown function can be used only once")
-            for inner in (node for tree in function.operands for node in nodes(tree)):
-                if isinstance(inner, Unknown):
-                    problem = "an unknown function takes only columns and formulas of them"
-                    raise error_at(text, inner.place, problem)
+        self._check_functions()
         self.columns = sorted(
             {node.index for node in nodes(self.tree) if isinstance(node, Variable)}
         )
@@ -50,7 +58,65 @@ class Template:
                 f"and {tuning.MOST_INPUTS} columns and arguments"
             )
         if not self.columns:
-            raise ValueError(f"the template names none of the columns, such as {names[0]!r}")
+            alike = filter(None, (similar_name(name, names) for name in self.constants))
+            raise ValueError(
+                f"the template names none of the columns, such as {next(alike, names[0])!r}"
+            )
+        self._check_expansion()
+
+    def _check_functions(self) -> None:
+        taken = set(self.constants)
+        for function in self.functions:
+            problem, place = "", function.place
+            parts = (node for tree in function.operands for node in nodes(tree))
+            if function.name in taken:
+                problem = "can be used only once"
+            elif inner := next((node for node in parts if isinstance(node, Unknown)), None):
+                problem, place = "takes only columns and formulas of them", inner.place
+            elif max(map(_operations, function.operands)) > _MOST_ARGUMENT_OPERATIONS:
+                problem = f"takes arguments of at most {_MOST_ARGUMENT_OPERATIONS} operations"
+            if problem:
+                what = f"the unknown function {function.name!r}{function_hint(function.name)}"
+                raise error_at(self.text, place, f"{what} {problem}")
+            taken.add(function.name)
+
+    def _check_expansion(self) -> None:
+        """Refuse what grows past a limit in the core's form, or in the text of its result."""
+        known: dict[int, tuple[int, int]] = {}
+
+        def measure(terms: Sum, level: int) -> tuple[int, int]:
+            """Return the factors and the levels of a sum, whose parts may be shared."""
+            if terms and id(terms) not in known and level <= _MOST_LEVELS:
+                inner = [measure(one[3], level + 1) for _, factors in terms for one in factors]
+                sizes, depths = zip((0, 0), *inner, strict=True)
+                known[id(terms)] = len(inner) + sum(sizes), 1 + max(depths)
+            return known.get(id(terms), (0, 0))
+
+        formula = self.formula([product()] * len(self.functions))
+        size, levels = measure(formula, 0)
+        _check_size(size)
+        try:
+            parse_formula(format_formula(self.tree), template=True)
+        except ValueError:
+            levels = _MOST_LEVELS + 1
+        if levels > _MOST_LEVELS:
+            raise ValueError(
+                f"written out, the template is past the limit of {_MOST_LEVELS} levels"
+            )
+        places = unknowns_of(formula)
+        for index, function in enumerate(self.functions):
+            if places.count(index) > 1:
+                problem = (
+                    f"the unknown function {function.name!r} cannot be searched for inside this "
+                    "function, whose formula would use it twice"
+                )
+                raise error_at(self.text, function.place, problem)
+
+    def is_form_of(self, formula: Sum) -> bool:
+        """Return whether a formula has this template's constants, and its functions once each."""
+        names = {name for _, _, name in numbers_of(formula) if name >= 0}
+        counts = len(names), len(unknowns_of(formula))
+        return counts == (len(self.constants), len(self.functions))
 
     @property
     def arguments(self) -> list[list[int]]:
@@ -124,3 +190,15 @@ class Template:
                 )
             starts.append(np.nan_to_num(values))
         return starts
+
+
+def _operations(tree: Tree) -> int:
+    """Count a shared part each time that it is used."""
+    return fold(tree, lambda _, counts: sum(counts) + bool(counts))
+
+
+def _check_size(operations: int) -> None:
+    if operations > _MOST_OPERATIONS:
+        raise ValueError(
+            f"written out, the template is past the limit of {_MOST_OPERATIONS:,} operations"
+        )
