@@ -4,9 +4,10 @@ import subprocess
 
 import exported
 import numpy as np
+import pandas as pd
 import pytest
 
-from plgp import Program
+from plgp import FittedPLGP, PLGPRegressor, Program
 from plgp.export import export
 from plgp.model import Model
 from plgp.preparation.columns import Column
@@ -78,6 +79,70 @@ def test_constants_keep_the_digits_that_matter():
 
 def test_a_long_formula_is_still_one_line():
     assert "\n" not in latex("y = " + "sin(1.1*" * 12 + "x" + ")" * 12, ["x"])
+
+
+def worked_out(text, row):
+    """Return what a reader makes of a table model's LaTeX. A row has None for a missing value."""
+    rewrites = [
+        (r" \\\\\n&\\quad|\\left|\\right|\\(begin|end)\{aligned\}", ""),
+        (r"\\text\{ is missing\}", "is None"),
+        (r"\\text\{ or \}", ","),
+        (r"\\text\{if \}", "if"),
+        (r"\\text\{otherwise\}", "if True"),
+        (r"(?<!&)= (\\text\{\w+\}( , \\text\{\w+\})*)", r"in (\1,)"),
+        (r"\\text\{(\w+)\}", r"'\1'"),
+        (r" \\times 10\^\{(-?\d+)\}", r"e\1"),
+        (r"\\(?:mathsf|operatorname)\{(\w+)\}_\{(\d+)\}", r"\1\2"),
+        (r"\\mathrm\{(\w+)\}", r"\1"),
+        (r"(table\d+)\(\w+\)", r"\1"),
+        (r"\^\{2\}", "**2"),
+        (r"\\cdot", "*"),
+        (r"\\(min|max)", r"\1"),
+        (r"\[(.*?)\]", r"(\1)"),
+    ]
+    for old, new in rewrites:
+        text = re.sub(old, new, text)
+    lines = [line.strip().split(" &= ") for line in text.split("\\\\")]
+    known = {}
+    for name, value in (line for line in lines if "quad" in line[1]):
+        number, condition = value.split(r" \quad if ")
+        if eval(condition, dict(row)):
+            known.setdefault(name, float(number))
+    for name, value in (line for line in lines if "quad" not in line[1]):
+        known[name] = eval(value, row | known if "is None" not in value else known | row)
+    return known["price"]
+
+
+def test_a_table_model_can_be_worked_out_from_its_text():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"area": rng.uniform(30, 200, 600), "age": rng.uniform(0, 80, 600)})
+    town, agent = rng.integers(9, size=(2, 600))
+    y = 3 * X["area"].clip(upper=150) - X["age"] + 20 * town + 9 * agent + rng.normal(0, 5, 600)
+    X["town"], X["agent"] = [f"t{code}" for code in town], [f"a{code}" for code in agent]
+    X.loc[:40, "age"] = X.loc[30:60, "town"] = None
+    y[:41] += 200
+    model = PLGPRegressor(FittedPLGP(evolved_terms=False)).fit(X, y.rename("price"))
+    text = model.export("latex")
+    assert {"table}_{1}", "table}_{2}", "missing}]"} <= set(
+        re.findall(r"table}_{.}|missing}]", text)
+    )
+    assert "10^{38}" not in text
+    X.loc[70:75, "agent"], X.loc[75:80, "area"] = "new", 250
+    rows = X[:100].astype(object).where(X.notna(), None).to_dict("records")
+    assert [worked_out(text, row) for row in rows] == pytest.approx(
+        model.predict(X[:100]), abs=0.01
+    )
+
+
+def test_every_function_in_the_text_is_defined():
+    text = export(exported.every_operator(), "latex")
+    guarded = set(re.findall(r"\\operatorname\{\w+\}\^\{\*\}", text))
+    assert len(guarded) == 6
+    assert guarded == set(re.findall(r"(?m)^(\S+)\(a(?:, b)?\) &= ", text))
+    text = export(exported.calendar_model()[0], "latex")
+    assert r"\text{weekday}(\mathrm{when}) &= \text{0 on Monday to 6 on Sunday, in UTC-5.5}" in text
+    text = export(exported.table_model(0, 9, classes=2)[0], "latex")
+    assert r"P(y = k) &= 0.99 \, \frac{\exp(\operatorname{score}(k) / 1.5)}" in text
 
 
 def test_names_stay_text():

@@ -13,6 +13,15 @@ from ..program import Program
 from ..program.formula import Constant, Tree, nodes, substitute
 from ..program.operators import Operator
 from .formula import written_number
+from .latex_legend import (
+    chances,
+    function_names,
+    guarded_name,
+    is_missing,
+    legend,
+    set_cases,
+    set_number,
+)
 from .latex_names import set_names, set_text
 from .symbolic import Translation
 from .sympy_functions import Expr, if_less, sympy
@@ -23,6 +32,8 @@ _TERMS_PER_LINE = 4
 #: their range.
 _FEWEST_DIGITS, _LARGEST_CHANGE = 6, 1e-5
 _LOG10 = sympy.Function("log10")
+#: A column is compared with this, which is no category's code, for whether it is missing.
+_MISSING = sympy.Integer(-2)
 
 
 def write(model: Model) -> str:
@@ -30,9 +41,10 @@ def write(model: Model) -> str:
     if model.program.as_written and not model.is_bare:
         model = _with_short_constants(model)
     translation = _Typeset(model)
-    is_classifier = isinstance(model.target, Classes)
+    target = model.target
+    is_classifier = isinstance(target, Classes)
     columns = [symbol.name for symbol in translation.columns.values()]
-    typeset = set_names(columns if is_classifier else [*columns, *model.target.names])
+    typeset = set_names(columns + ([target.name] if isinstance(target, Classes) else target.names))
     names = {symbol: typeset[symbol.name] for symbol in translation.columns.values()}
     has_words = any(name.startswith((r"\text", r"\mathrm")) for name in names.values())
     names |= {symbol: rf"\mathsf{{t}}_{{{n}}}" for n, symbol in enumerate(translation.steps, 1)}
@@ -46,20 +58,25 @@ def write(model: Model) -> str:
         }
     )
     printer.described = _described(model, translation, typeset)
-    printer.has_e = "e" in typeset
+    printer.has_e, printer.guarded = "e" in typeset, set()
     outputs = [
         rf"\operatorname{{score}}({set_text(name)})" if is_classifier else typeset[name]
-        for name in model.target.names
+        for name in target.names
     ]
     if translation.is_formula and translation.fits_one_line():
         equations = list(zip(outputs, translation.inlined(), strict=True))
     else:
         equations = [(names[symbol], value) for symbol, value in translation.steps.items()]
         equations += zip(outputs, translation.outputs, strict=True)
-    if len(equations) == 1:
+    lines = [(name, printer.wrapped(value)) for name, value in equations]
+    if isinstance(target, Classes):
+        lines.append(chances(target, typeset[target.name]))
+    if not model.program.as_written:  # a formula stands as a paper would have it
+        lines += legend(model, typeset, printer.guarded)
+    if len(lines) == 1:
         return f"{outputs[0]} = {printer.doprint(equations[0][1])}\n"
-    lines = " \\\\\n".join(f"{name} &= {printer.wrapped(value)}" for name, value in equations)
-    return f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n"
+    body = " \\\\\n".join(f"{name} &= {value}" for name, value in lines)
+    return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n"
 
 
 @np.errstate(all="ignore")
@@ -83,16 +100,18 @@ def _with_short_constants(model: Model) -> Model:
 
 def _described(model: Model, translation: Translation, names: dict[str, str]) -> dict[Any, str]:
     """Return the text for each test or function of a category or date."""
-    described = {}
+    described, functions = {}, function_names(model)
     for index, feature in model.features.items():
         column, symbol = model.inputs.columns[feature.column], translation.columns[feature.column]
         if isinstance(feature, Indicator) and feature.code is not None:
             category = set_text(column.categories[feature.code])
             described[sympy.Eq(symbol, feature.code)] = f"[{names[column.name]} = {category}]"
+        elif isinstance(feature, Indicator):
+            described[sympy.Eq(symbol, _MISSING)] = f"[{is_missing(names[column.name])}]"
         elif isinstance(feature, Lookup):
-            described[f"category_mean_{index}"] = rf"\operatorname{{mean}}_{{{feature.part}}}"
+            described[f"category_mean_{index}"] = functions[index]
         elif isinstance(feature, Calendar):
-            described[f"{feature.part}_{index}"] = set_text(feature.part.replace("_", " "))
+            described[f"{feature.part}_{index}"] = functions[index]
     return described
 
 
@@ -101,6 +120,9 @@ class _Divisor(sympy.Symbol):  # type: ignore[name-defined]
 
 
 class _Typeset(Translation):
+    def is_missing(self, column: Expr) -> Expr:
+        return sympy.Piecewise((1, sympy.Eq(column, _MISSING)), (0, True))
+
     def operate_as_written(self, operator: Operator, operands: list[Expr]) -> Expr:
         if operator.name == "log10":
             return _LOG10(*operands)
@@ -110,17 +132,10 @@ class _Typeset(Translation):
         return super().operate_as_written(operator, operands)
 
 
-def _number(value: float) -> str:
-    scientific = np.format_float_scientific(value, 14, trim="-")
-    digits, _, power = scientific.partition("e")
-    if -5 < int(power) < max(len(digits), 6):
-        return f"{float(scientific):.15g}"
-    return rf"{digits.removesuffix('.')} \times 10^{{{int(power)}}}"
-
-
 class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: ignore[misc]
     described: dict[Any, str]
     has_e: bool
+    guarded: set[str]  # the guarded functions that it has printed
 
     def wrapped(self, value: Expr) -> str:
         """Print an expression, and a long sum over several lines."""
@@ -137,10 +152,10 @@ class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: 
         return self.described.get(test) or rf"\left[{self._print(test)}\right]"
 
     def _print_Float(self, value: Expr) -> str:
-        return _number(float(value))
+        return set_number(float(value))
 
     def _print__Divisor(self, value: Expr) -> str:
-        return _number(float(value.name))
+        return set_number(float(value.name))
 
     def _needs_mul_brackets(self, value: Expr, first: bool = False, last: bool = False) -> bool:
         return not value.is_Piecewise and super()._needs_mul_brackets(value, first, last)
@@ -154,16 +169,15 @@ class _Printer(require("sympy.printing.latex", "sympy").LatexPrinter):  # type: 
         arguments = [self._print(argument) for argument in value.args]
         if value.func == if_less:
             a, b, then, otherwise = arguments
-            cases = rf"{then} & \text{{if }} {a} < {b} \\ {otherwise} & \text{{otherwise}}"
-            text = rf"\left(\begin{{cases}} {cases} \end{{cases}}\right)"
+            cases = set_cases((then, f"{a} < {b}"), otherwise=otherwise)
+            text = rf"\left({cases}\right)"
         elif value.func == _LOG10:
             text = rf"\log_{{10}}\left({arguments[0]}\right)"
         elif hasattr(value, "_imp_"):
             name = value.func.__name__
-            head = (
-                self.described.get(name)
-                or rf"\operatorname{{{name.removeprefix('guarded_')}}}^{{*}}"
-            )
+            if not (head := self.described.get(name)):
+                self.guarded.add(name := name.removeprefix("guarded_"))
+                head = guarded_name(name)
             text = rf"{head}\left({', '.join(arguments)}\right)"
         else:
             return super()._print_Function(value, exp)

@@ -21,7 +21,7 @@ FUNCTIONS = (
     *("sin", "sinh", "sqrt", "tan", "tanh", "where"),
 )
 #: In a program's units, nearly the largest float32.
-_FAR = 1e38
+FAR = 1e38
 
 
 class Assignment(NamedTuple):
@@ -119,7 +119,7 @@ def computed(operator: Operator, operands: list[float], as_written: bool) -> flo
 
 def real_bounds(item: Number | Quantity) -> tuple[float | None, float | None]:
     """Return a range, with None for an end that is there only to prevent overflow."""
-    reach = min(_FAR * item.unit, sys.float_info.max / 4)
+    reach = min(FAR * item.unit, sys.float_info.max / 4)
     low, high = (end if abs(end - item.shift) < reach else None for end in (item.low, item.high))
     return low, high
 

@@ -1,6 +1,7 @@
 """Translates a model into SymPy."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from .formula import simple_number, tidy, written_number
 from .sympy_functions import (
     Abs,
     Expr,
+    Max,
+    Min,
     calendar,
     clip,
     if_less,
@@ -93,7 +96,7 @@ class Translation:
         match feature:
             case Number():
                 if self.model.clips:
-                    value = clip(value, _exact(feature.low), _exact(feature.high))
+                    value = _clipped(value, statements.real_bounds(feature), _exact)
                 value -= _exact(feature.shift)
                 if (
                     self.is_formula and feature.shift
@@ -101,7 +104,7 @@ class Translation:
                     value = self._named(value)
                 value /= _exact(feature.unit)
             case Indicator(code=None):
-                value = sympy.S.Zero  # a symbol stands for a value that is present
+                value = self.is_missing(value)
             case Indicator():
                 value = sympy.Piecewise((1, sympy.Eq(value, feature.code)), (0, True))
             case Lookup():
@@ -112,6 +115,10 @@ class Translation:
             shift, scale = map(self._single, self.model.program.scaling[index])
             value = (value - shift) * scale
         return value if self.is_formula else self._named(value)
+
+    def is_missing(self, column: Expr) -> Expr:
+        """Return what is 1 where a column has no value. A symbol stands for one that is present."""
+        return sympy.S.Zero
 
     def _factor(self, factor: Factor) -> dict[int, Expr]:
         program = self.model.program
@@ -137,7 +144,8 @@ class Translation:
         for register in statements.results(factor, program.outputs):
             value = registers[register].expression
             if factor.clip:
-                value = clip(value, *map(self._single, factor.clip))
+                ends = [end if abs(end) < statements.FAR else None for end in factor.clip]
+                value = _clipped(value, ends, self._single)
             if program.fixed:
                 value = clip(value, self._single(-program.fixed[1]), self._single(program.fixed[1]))
             results[register] = (
@@ -210,8 +218,8 @@ class Translation:
             ]
             value = tidy(value, positive)
         value += _exact(item.shift)
-        if self.model.clips and any(end is not None for end in statements.real_bounds(item)):
-            return clip(self._named(value), _exact(item.low), _exact(item.high))
+        if self.model.clips and (ends := statements.real_bounds(item)) != (None, None):
+            return _clipped(self._named(value), ends, _exact)
         return value
 
     def fits_one_line(self) -> bool:
@@ -258,6 +266,16 @@ class Translation:
 
 def _exact(value: float) -> Expr:
     return sympy.Integer(int(value)) if value in (-1, 0, 1) else sympy.Float(repr(value))
+
+
+def _clipped(value: Expr, ends: Iterable[float | None], number: Callable[[float], Expr]) -> Expr:
+    """Return the value within those ends. None is one that is there only to prevent overflow."""
+    low, high = ends
+    if low is not None and high is not None:
+        return clip(value, number(low), number(high))
+    if high is not None:
+        return Min(number(high), value)
+    return value if low is None else Max(number(low), value)
 
 
 def _offset(value: Expr) -> Expr:
