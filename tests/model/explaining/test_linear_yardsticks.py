@@ -1,10 +1,12 @@
 """The linear yardsticks, against scikit-learn's."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
 
+import plgp
 from plgp.model.explaining.linear import Components, Logistic
 
 SHAPES = [(200, 6), (30, 80), (40, 40)]
@@ -49,3 +51,20 @@ def test_a_class_that_training_lacks_has_no_chance():
     assert not found[:, 1].any()
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert (Logistic(components, np.ones(60, int), 3).chances(1) == [0, 1, 0]).all()
+
+
+@pytest.mark.parametrize(
+    ("step", "effect"),
+    [
+        ("D", lambda when: when.day_of_week >= 5),
+        ("5D", lambda when: when.month == 12),
+        ("h", lambda when: when.hour == 8),
+    ],
+)
+def test_the_linear_model_knows_the_local_calendar(step, effect):
+    when = pd.date_range("2021-01-01", periods=400, freq=step, tz="Asia/Tokyo")
+    y = 10 * effect(when) + np.random.default_rng(0).normal(0, 0.5, 400)
+    X = pd.DataFrame({"when": when})
+    explanation = plgp.PLGPRegressor(generations=2).fit(X, y)._explained()
+    for scores in explanation.evidence.scores, explanation.scores(explanation.rows(X, y)):
+        assert scores.measures["R²"][1] == pytest.approx(1 - 0.25 / y.var(), abs=0.03)

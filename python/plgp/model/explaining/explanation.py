@@ -93,7 +93,8 @@ class Explanation:
     def scores(self, rows: Rows, quantile: float | None = None) -> Scores:
         """Return the model's scores on some rows. The yardsticks' need the training sample."""
         results, sample = self.model.run(rows.matrix), self.sample
-        others = sample.scorer.yardsticks(sample.rows, rows.matrix) if sample else None
+        features = self.model.inputs.features
+        others = sample.scorer.yardsticks(sample.rows, rows.matrix, features) if sample else None
         scorer = Scorer(self.model.inputs.columns, self.model.target, quantile)
         return scorer.scores(rows, results, others)
 
@@ -241,20 +242,24 @@ class Explanation:
             text = date_text(value) if column.kind == "time" else figure(value, 7).replace(",", "")
         return f"{quoted(column.name)} = {text}{' s' * (column.kind == 'duration')}"
 
+    @property
+    def interval_columns(self) -> frozenset[int]:
+        """The positions of the columns that intervals depend on."""
+        widened = (one.column for spread in self.evidence.spreads for one in spread.widenings)
+        return self.model.columns_read | {column for column in widened if column is not None}
+
     def intervals(self, table: Table, coverage: float, n_jobs: int | None = 1) -> Floats:
         """Return the ends for each row and target."""
         check_probability("coverage", coverage)
         spreads, model = self.evidence.spreads, self.model
         if model.laws and not spreads:
-            return laws.interval(model, model.read(table), coverage)
+            return intervals.rounded(laws.interval(model, model.read(table), coverage))
         if not spreads:
             raise ValueError(
                 "this model has no errors on held-out rows to make intervals of: it had too few "
                 "rows, was edited by hand, or comes from an earlier release. Fit it again"
             )
-        widened = {one.column for spread in spreads for one in spread.widenings}
-        wanted = model.columns_read | {column for column in widened if column is not None}
-        matrix, ends = read_columns(table, model.inputs.columns, wanted), []
+        matrix, ends = read_columns(table, model.inputs.columns, self.interval_columns), []
         for at, predicted in enumerate(model.run(matrix, n_jobs).T):
             known = []
             for law in model.laws[at : at + 1]:
@@ -262,4 +267,4 @@ class Explanation:
                 sigmas = -NormalDist().inv_cdf((1 - coverage) / 2)
                 known = [law.noise_levels(predicted), sigmas * errors]
             ends.append(intervals.interval(spreads[at], predicted, matrix, coverage, *known))
-        return np.stack(ends, axis=1)
+        return intervals.rounded(np.stack(ends, axis=1))

@@ -20,6 +20,7 @@ _PRIOR_ROWS = 3
 _OUTLIERS = 0.01
 _KEPT_RANKS = 81
 _ROUNDING = 1e-12
+_WIDTH_DIGITS = 8
 
 
 class Bins(NamedTuple):
@@ -144,3 +145,12 @@ def _error_at(spread: Spread, share: float) -> float:
     # Past the largest error that was seen, the tail is taken to be Student's.
     tail, last = stdtrit(spread.rows - 1, [min(share, 1 - share), 1 / places])
     return float(middle + (error - middle) * max(tail / last, 1))
+
+
+@np.errstate(all="ignore")
+def rounded(ends: Floats) -> Floats:
+    """Return pairs of ends to eight digits of their width. More would be the noise of a sum."""
+    decimals = _WIDTH_DIGITS - np.ceil(np.log10(np.diff(ends)))
+    scales = 10 ** np.abs(decimals)
+    near = np.where(decimals > 0, np.rint(ends * scales) / scales, np.rint(ends / scales) * scales)
+    return np.where(np.isfinite(near), near, ends)

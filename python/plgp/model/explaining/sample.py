@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.arrays import Floats, Indices
+from ...preparation.features import Feature
 from ...preparation.targets import Classes
 from ...program import Program
 from ..front import Candidate
@@ -42,6 +43,7 @@ class Sample:
     folds: Indices
     outputs: list[tuple[Program, NDArray[Any]]]
     _binned: dict[bool, dict[int, Bins]] = field(default_factory=dict)
+    _yardsticks: dict[tuple[Feature, ...], Yardsticks] = field(default_factory=dict)
 
     def evidence(self, terms: Terms, candidate: Candidate) -> Evidence:
         """Return what the rows say about a candidate, which has those terms."""
@@ -49,23 +51,26 @@ class Sample:
         measured = importances.measure(terms, first.matrix, first.weights, len(first.y))
         outputs = next((outputs for own, outputs in self.outputs if own is candidate.program), None)
         if model.laws:
-            return Evidence(measured, self._scores_of_formula(candidate), self._residuals(model))
+            return Evidence(
+                measured, self._scores_of_formula(model, candidate), self._residuals(model)
+            )
         if outputs is None or len(outputs) < FEWEST_ERRORS:
             return Evidence(measured)
         held, results = self._held, model.result.decode(outputs)
-        scores = self.scorer.scores(held, results, self._validated)
+        scores = self.scorer.scores(held, results, self._validated(model))
         if isinstance(model.target, Classes):
             return Evidence(measured, scores)
         bins = self._bins(model, held)
         spreads = tuple(fit_spread(*pair, bins) for pair in zip(results.T, held.y.T, strict=True))
         return Evidence(measured, scores, spreads)
 
-    def _scores_of_formula(self, candidate: Candidate) -> Scores | None:
+    def _scores_of_formula(self, model: Model, candidate: Candidate) -> Scores | None:
         """Return the score that its own search validated, beside the yardsticks'."""
         held = self._held
         if candidate.validation_score is None or len(held.y) < FEWEST_ERRORS:
             return None
-        others = self.scorer.scores(held, self._validated.constant, self._validated).measures
+        yardsticks = self._validated(model)
+        others = self.scorer.scores(held, yardsticks.constant, yardsticks).measures
         if "R²" not in others:
             return None
         return Scores(len(held.y), {"R²": (candidate.validation_score, *others["R²"][1:])})
@@ -96,13 +101,20 @@ class Sample:
             )
         return [known[at] for at in tried[:_WIDENING_COLUMNS]]
 
-    @cached_property
-    def _validated(self) -> Yardsticks:
-        """The yardsticks' predictions for the held-out rows, from the same splits."""
+    def _validated(self, model: Model) -> Yardsticks:
+        """Return the yardsticks' predictions for the held-out rows, from the same splits."""
+        features = model.inputs.features
+        if features not in self._yardsticks:
+            self._yardsticks[features] = self._validate(features)
+        return self._yardsticks[features]
+
+    def _validate(self, features: tuple[Feature, ...]) -> Yardsticks:
         folds = self.folds[self.folds >= 0]
         parts = [
             self.scorer.yardsticks(
-                self.rows.take(np.flatnonzero(self.folds != fold)), self._held.matrix[folds == fold]
+                self.rows.take(np.flatnonzero(self.folds != fold)),
+                self._held.matrix[folds == fold],
+                features,
             )
             for fold in np.unique(folds)
         ]

@@ -12,6 +12,7 @@ from ..._support.arrays import Floats, Indices, Mask
 from ..._support.blas import one_blas_thread
 from ...evolution.search import r_squared
 from ...preparation.columns import Column
+from ...preparation.features import Calendar, Feature
 from ...preparation.targets import Classes, Target
 from .evidence import Scores, short
 from .linear import Components, Logistic
@@ -53,11 +54,17 @@ class Scorer:
     target: Target
     quantile: float | None = None
 
-    def yardsticks(self, training: Rows, matrix: NDArray[Any]) -> Yardsticks:
-        """Fit a linear model and a constant to the training rows, and predict the matrix."""
+    def yardsticks(
+        self, training: Rows, matrix: NDArray[Any], features: Sequence[Feature]
+    ) -> Yardsticks:
+        """Fit a linear model and a constant to the training rows, and predict the matrix.
+
+        The linear model gets the parts of the calendar that are among a model's `features`.
+        """
         _, y, weights = training
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-        design, outputs = _design(self.columns, training.matrix, matrix), len(self.target.names)
+        design = _design(self.columns, features, training.matrix, matrix)
+        outputs = len(self.target.names)
         seen, unseen, linear = design[: len(y)], design[len(y) :], None
         is_fitted = design.size * outputs <= _MOST_LINEAR_WORK and len(y) >= _FEWEST_ROWS
         with one_blas_thread(), np.errstate(all="ignore"):
@@ -121,8 +128,16 @@ def _log_loss(y: Indices, chances: Floats, weights: Floats | None) -> float:
 
 
 @np.errstate(all="ignore")
-def _design(columns: Sequence[Column], training: NDArray[Any], others: NDArray[Any]) -> Floats:
-    """Return both sets of rows with numbers standardised, and common categories as indicators."""
+def _design(
+    columns: Sequence[Column],
+    features: Sequence[Feature],
+    training: NDArray[Any],
+    others: NDArray[Any],
+) -> Floats:
+    """Return both sets of rows with numbers standardised, and common categories as indicators.
+
+    Weekdays, months and hours count as categories.
+    """
     matrix, count = np.concatenate([training, others], dtype=float), len(training)
     is_coded = np.array([column.kind == "category" for column in columns])
     is_missing, numbers = np.isnan(matrix), matrix[:, ~is_coded]
@@ -132,7 +147,9 @@ def _design(columns: Sequence[Column], training: NDArray[Any], others: NDArray[A
     numbers = numbers.clip(*(end.filled(0) for end in (seen.min(axis=0), seen.max(axis=0))))
     scaled = (numbers - seen.mean(axis=0).filled(0)) / seen.std(axis=0).filled(0)
     parts.append(np.nan_to_num(scaled, posinf=0, neginf=0))
-    for values in matrix.T[is_coded]:
+    calendars = (one for one in features if isinstance(one, Calendar) and one.part != "day_of_year")
+    dates = [np.floor(one(matrix[:, one.column])) for one in dict.fromkeys(calendars)]
+    for values in (*matrix.T[is_coded], *dates):
         codes, counts = np.unique(values[:count][values[:count] >= 0], return_counts=True)
         parts.append(values[:, None] == codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
     return np.hstack([*parts, np.ones((len(matrix), 1))])
