@@ -122,6 +122,44 @@ def test_predictions_come_with_reasons_and_intervals(houses, data):
     assert (narrow["price high"] < table["price high"]).all()
 
 
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_bare_interval_may_stand_anywhere(data, model, place):
+    words = [model, data]
+    words.insert(place, "--interval")
+    assert run("predict", *words).stdout == run("predict", "--interval", 0.9, model, data).stdout
+    assert "range" in run("predict", "--interval", 90, model, data, status=2).stderr
+
+
+def test_intervals_are_written_without_the_noise_of_a_sum(houses, data, model):
+    ends = [row[1:] for row in rows(run("predict", model, data, "--interval").stdout)[1:]]
+    assert max(len(end) for pair in ends for end in pair) <= 12
+    expected = plgp.load(model).predict_interval(houses[["area", "town"]])
+    assert np.array(ends, float).tolist() == expected.tolist()
+
+
+def test_predict_needs_only_the_columns_that_the_model_reads(houses):
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9, size=200), "D")
+    idle = {"door": random.normal(size=200), "day": days, "agent": random.choice(["a", "b"], 200)}
+    houses.assign(**idle).to_csv("all.csv", index=False)
+    houses[["town", "area"]].to_csv("few.csv", index=False)
+    houses[["area", "town"]].to_parquet("few.parquet")
+    houses.assign(door="unknown").to_csv("other.csv", index=False)
+    run("fit", "all.csv", "-t", "price", "--max-terms", 2, "-o", "m.json")
+    expected = run("predict", "m.json", "all.csv", "--explain").stdout
+    for path in "few.csv", "few.parquet", "other.csv":
+        result = run("predict", "m.json", path, "--explain")
+        assert (result.stdout, result.stderr) == (expected, "")
+
+
+def test_without_a_header_no_column_may_be_left_out(houses):
+    table = houses[["price", "area"]].assign(door=np.random.default_rng(0).normal(size=200))
+    table.to_csv("all.csv", index=False, header=False)
+    table[["area", "door"]].to_csv("shifted.csv", index=False, header=False)
+    run("fit", "all.csv", "--no-header", "-t", "x0", "--max-terms", 1, "-o", "m.json")
+    assert "'x2'" in run("predict", "m.json", "shifted.csv", "--no-header", status=1).stderr
+
+
 def test_a_class_s_reasons_speak_for_it(houses):
     houses.assign(price=houses.area > houses.area.median()).to_csv("c.csv", index=False)
     run("fit", "c.csv", "-t", "price", "--max-terms", 1, "-o", "m.json")

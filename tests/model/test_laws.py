@@ -106,3 +106,23 @@ def test_a_damaged_formula_is_refused(old, new, tmp_path):
     path.write_text(re.sub(old, new, path.read_text()))
     with pytest.raises(ValueError, match=r"formula|constant"):
         plgp.load(path)
+
+
+@pytest.mark.parametrize("seed", [8, 13])
+def test_no_rival_is_the_chosen_formula_again(seed):
+    S = np.array([0.5, 1, 2, 3, 5, 8, 12, 20, 30, 50])
+    relative, constant = (np.random.default_rng(one).normal(size=10) for one in (seed, seed + 99))
+    rates = 7.5 * S / (4.4 + S) * (1 + 0.03 * relative) + 0.1 * constant
+    front = plgp.PLGPRegressor().fit(pd.DataFrame({"S": S}), rates)._front
+    inverses = (1 / one.program(S[:, None])[:, 0] for one in front.candidates if one.laws)
+    # Only a*S/(b + S) is a straight line in the plot of 1/v against 1/S.
+    fits = (stats.linregress(1 / S, inverse) for inverse in inverses if np.ptp(inverse))
+    assert sum(fit.rvalue > 1 - 1e-12 for fit in fits) == 1
+
+
+@pytest.mark.parametrize("ask", ["predict", "predict_interval", "contributions", "score"])
+def test_a_warning_points_at_the_callers_line(ask):
+    model, X, y = fitted("a*sqrt(u) + v", lambda u, v: 2 * np.sqrt(u) + v, noise=0.1)
+    with pytest.warns(UserWarning, match="'u' has") as caught:
+        getattr(model, ask)(-X, *[y] * (ask == "score"))
+    assert {one.filename for one in caught} == {__file__}

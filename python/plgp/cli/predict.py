@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ..model.file import Contents
     from ..tables import FileOptions
 
-_REASONS = 3
+_REASONS, _COVERAGE = 3, 0.9
 #: The most cells in a part of the output, and the most rows if they are explained.
 _PART_CELLS, _EXPLAINED_ROWS = 2**18, 4096
 
@@ -29,7 +30,18 @@ class _Extras(NamedTuple):
     reasons: bool
 
 
-@click.command()
+class _Command(click.Command):
+    """Lets a bare --interval come before a file's name, which Click would take for its share."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = list(args)
+        for at, word in enumerate(args[:-1]):
+            if word == "--interval" and not re.fullmatch(r"[-+]?[\d.,][-+\d.,eE]*%?", args[at + 1]):
+                words[at] = f"--interval={_COVERAGE}"
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_Command)
 @output_option
 @click.option("--probabilities", is_flag=True, help="Add a column for each class's probability.")
 @click.option("--explain", is_flag=True, help="Add the three leading reasons for each prediction.")
@@ -38,9 +50,9 @@ class _Extras(NamedTuple):
     "coverage",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     is_flag=False,
-    flag_value=0.9,
+    flag_value=_COVERAGE,
     metavar="[SHARE]",
-    help="Add the ends between which this share of the true values lie.  [default: 0.9]",
+    help=f"Add the ends between which this share of the true values lie.  [default: {_COVERAGE}]",
 )
 @click.option(
     "--keep",
@@ -64,8 +76,9 @@ def predict(
 ) -> None:
     """Write a saved model's prediction for each row of DATA, as CSV.
 
-    DATA is a text, Excel or Parquet file, or - for standard input. Its columns are matched by
-    name, and others are ignored. The rows stay in order, and need not fit in memory.
+    DATA is a text, Excel or Parquet file, or - for standard input. The columns that the model
+    reads are found by name, and others are ignored. The rows stay in order, and need not fit in
+    memory.
     """
     check_output(output, model, data)
     from ..preparation.targets import Classes
@@ -115,6 +128,7 @@ def _predictions(
         data,
         columns,
         lambda note: say(f"Note: {note}"),
+        needed=explanation.interval_columns if extras.coverage else model.columns_read,
         copied=keep,
         options=options,
         whole_percentages=model.inputs.whole_percentages,
@@ -137,7 +151,9 @@ def _predictions(
                 parts.append(ends.reshape(len(ends), -1))
             for name in explained:
                 reasons = explanation.leading_reasons(matrix, outputs, _REASONS, name)
-                parts.append(pd.DataFrame(reasons).reindex(columns=range(_REASONS)))
+                parts.append(
+                    pd.DataFrame([*row, *[None] * (_REASONS - len(row))] for row in reasons)
+                )
             yield header + csv_text(pd.concat(map(pd.DataFrame, parts), axis=1), header=False)
             header = ""
     yield header

@@ -88,9 +88,10 @@ def _leading(outline: Outline, room: int, advice: tuple[str, str, str]) -> list[
         return rows
     carried = percentage(sum(share for _, share, _ in cards) / sums)
     what = f"These are the first {shown} of {sums:,}" if shown < sums else ""
-    what = what or f"These entries carry {carried} of the variation, and {_CUT} cuts one short"
+    what = what or f"These entries carry {carried} of the variation"
+    what += f". Those marked '{_CUT}' are cut short" * any(_CUT in row for row in rows)
     is_long = len(outline.terms.items) > _SHORT_MODEL
-    rest = f"{whole} has them all" + f", and {shorter} fits a shorter model" * is_long
+    rest = f"{whole} has the whole model" + f", and {shorter} fits a shorter one" * is_long
     return [*rows, "", f"{what}.", f"{rest}."]
 
 

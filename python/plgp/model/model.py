@@ -1,7 +1,6 @@
 """A model: a program, with the preparation of its inputs and the meaning of its outputs."""
 
 import re
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +18,7 @@ from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
 from ..program.law import Law
 from .domain import Domain, PlainEncoder
+from .warning import warn_caller
 
 _TYPICAL_ROWS = 1056
 
@@ -115,11 +115,10 @@ class Model:
         is_far = np.fmin.reduce(matrix)[columns] < low
         is_far |= np.fmax.reduce(matrix)[columns] > high
         if is_far.any():
-            warnings.warn(
+            warn_caller(
                 f"{self._which_have(columns[is_far])} values far outside the training data. "
                 f"No trend goes on for more than {TREND_REACH:g} times a column's training range, "
-                "so these predictions are those of a nearer value.",
-                stacklevel=5,
+                "so these predictions are those of a nearer value."
             )
 
     def _which_have(self, columns: Indices) -> str:
@@ -193,11 +192,10 @@ class Model:
             results[rows] = outputs.argmax(axis=1) if labels else self.result.decode(outputs)
         if is_outside.any():
             columns = np.array([feature.column for feature in self.features.values()])
-            warnings.warn(
+            warn_caller(
                 f"{self._which_have(columns[is_outside])} values at which the formula is "
                 "undefined, overflows or has crossed a pole. Those rows get its value at the "
-                "nearest point that it supports.",
-                stacklevel=4,
+                "nearest point that it supports."
             )
         return results
 

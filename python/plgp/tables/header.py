@@ -83,8 +83,8 @@ def _is_data(header: Sequence[str], names: list[str], below: Rows, keys: set[str
     return is_mostly_alike or any(is_number(name) and loose(name) in keys for name in names)
 
 
-def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Return the position of each wanted column. An exact name wins over a loose match."""
+def matching_columns(wanted: Sequence[str], names: Sequence[str]) -> list[list[int]]:
+    """Return the positions that each wanted column may have. An exact name wins."""
     exact: dict[str, list[int]] = {}
     similar: dict[str, list[int]] = {}
     taken = set(map(tidy, wanted))
@@ -92,7 +92,15 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
         exact.setdefault(name, []).append(position)
         if name not in taken:
             similar.setdefault(loose(name), []).append(position)
-    matches = [exact.get(tidy(name)) or similar.get(loose(name), []) for name in wanted]
+    return [exact.get(tidy(name)) or similar.get(loose(name), []) for name in wanted]
+
+
+def find_columns(
+    wanted: Sequence[str], names: Sequence[str], others: Sequence[str] = ()
+) -> list[int]:
+    """Return the position of each wanted column. None is taken for one of the `others`."""
+    matches = matching_columns([*wanted, *others], names)[: len(wanted)]
+    taken = set(map(tidy, [*wanted, *others]))
     if absent := [name for name, found in zip(wanted, matches, strict=True) if not found]:
         nearest = difflib.get_close_matches(absent[0], set(names) - taken, n=1)
         hint = f" (did you mean {quote(nearest[0])}?)" if nearest else ""

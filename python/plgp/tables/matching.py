@@ -1,6 +1,6 @@
 """Reads new rows for a fitted model, a block at a time, as its training rows were read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..preparation.columns import Column as Trained
 from ..preparation.spelling import is_number
 from .categories import KnownCategories
 from .cells import Block, FileOptions, Note, Request, listed, loose, note_rows, quote, tidy
-from .header import find_columns
+from .header import find_columns, matching_columns
 from .rows import total_rows, wordy_rows
 from .sources import open_source
 from .values import Column
@@ -24,6 +24,7 @@ def read_batches(
     columns: Sequence[Trained],
     note: Note,
     *,
+    needed: Collection[int] | None = None,
     copied: Sequence[str] = (),
     options: FileOptions | None = None,
     whole_percentages: bool = False,
@@ -38,6 +39,9 @@ def read_batches(
         Those of a model, ``estimator.model_.inputs.columns``. They are found by name.
     note : callable
         Gets a sentence about what was not read at face value, for one batch of each column.
+    needed : collection of int, optional
+        The positions of the columns that are to be read, if not all. The others come as missing
+        values, and a file with a header need not have them.
     copied : sequence of str
         Columns that are also wanted as they were typed.
     options : FileOptions, optional
@@ -49,26 +53,29 @@ def read_batches(
     ------
     features, copies : DataFrame
     """
-    names = [column.name for column in columns]
+    names, options = [column.name for column in columns], options or FileOptions()
+    read = set(names if needed is None else (names[at] for at in needed))
     known = {column.name: KnownCategories(column.categories) for column in columns}
     noted: set[str] = set()
     has_gaps = False
-    with open_source(path, Request([*names, *copied], options or FileOptions(), note)) as source:
+    with open_source(path, Request([*names, *copied], options, note)) as source:
         source.style = source.style._replace(whole_percentages=whole_percentages)
-        positions, copied_at = find_columns(names, source.names), find_columns(copied, source.names)
+        present = _present(columns, read if options.header else set(names), source.names)
+        positions = find_columns([column.name for column in present], source.names, names)
+        copied_at = find_columns(copied, source.names)
         for number, block in enumerate(source.blocks):
             found = [
                 _as_in_training(Column.of(source, block, position), column, noted)
-                for column, position in zip(columns, positions, strict=True)
+                for column, position in zip(present, positions, strict=True)
             ]
             cells, lines = block
-            if (rows := _not_data(found, columns, block, number == 0)).any():
+            if (rows := _not_data(found, present, block, number == 0)).any():
                 note_rows(source, lines[rows], "row", "of units, names or totals")
                 found = [column.filter(~rows) for column in found]
                 cells, lines = cells.filter(~rows), lines[~rows]
-            pairs = zip(found, columns, strict=True)
+            pairs = (pair for pair in zip(found, present, strict=True) if pair[1].name in read)
             features = {new.name: _read(new, old.kind, known[old.name]) for new, old in pairs}
-            X = pd.DataFrame(features, copy=False)
+            X = pd.DataFrame(features, pd.RangeIndex(len(lines)), copy=False)
             if not has_gaps and (gaps := X.isna().to_numpy()).any():
                 has_gaps, row = True, gaps.any(axis=1).argmax()
                 note(
@@ -78,7 +85,15 @@ def read_batches(
             copies = {
                 at: cells[each].cast("string").to_numpy() for at, each in enumerate(copied_at)
             }
+            X = X.reindex(columns=names)
             yield X, pd.DataFrame(copies, X.index).set_axis(copied, axis=1)
+
+
+def _present(columns: Sequence[Trained], needed: set[str], header: Sequence[str]) -> list[Trained]:
+    """Return the needed columns, and others that a file has: they help to tell a row of totals."""
+    matches = matching_columns([column.name for column in columns], header)
+    pairs = zip(columns, matches, strict=True)
+    return [one for one, found in pairs if one.name in needed or len(found) == 1] or list(columns)
 
 
 def _as_in_training(found: Column, column: Trained, noted: set[str]) -> Column:

@@ -142,6 +142,8 @@ def test_a_long_model_fits_a_screen_and_says_what_is_left_out(table):
     assert max(map(len, lines)) <= 100
     shown = sum(float(line[:4]) for line in lines if line[4:5] == "%")
     assert float(re.search(r"carry ([\d.]+)% of", str(model))[1]) == pytest.approx(shown, abs=3)
+    entries, footer = str(model).split("These entries")
+    assert ("Those marked '…' are cut short." in footer) == ("…" in entries)
     assert "model.describe()" in str(model)
     assert model.terms_.term.is_unique
 
