@@ -74,7 +74,7 @@ void Scorer::add_losses(const Generation& generation, Workers& workers, double* 
         return std::pair{std::move(program), totals + item};
       },
       [&](const auto& job, Block block, Machine& machine) {
-        data_.add_loss(*job.second, job.first.run(data_.features().inputs(block), machine), block);
+        job.first.add_loss(*job.second, data_, block, machine);
       });
 }
 

@@ -31,8 +31,7 @@ void score(Programs programs, const Dataset& data, Workers& workers, double* fit
       workers, sweep_over(data, programs.size(), check_outputs(programs, data.outputs())),
       [](size_t item, Machine&) { return item; },
       [&](size_t item, Block block, Machine& machine) {
-        data.add_loss(fitness[item], programs[item]->run(data.features().inputs(block), machine),
-                      block);
+        programs[item]->add_loss(fitness[item], data, block, machine);
       });
   for (size_t i = 0; i < programs.size(); ++i) fitness[i] = data.mean(fitness[i]);
 }

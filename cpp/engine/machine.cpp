@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -77,6 +78,26 @@ void Machine::run_on(float* slots, const Routine& routine, const Inputs& inputs,
   frame.slots = slots;
   frame.slots_per_tile = routine.slots;
   run_segments(routine, frame);
+}
+
+bool Machine::add_fused_loss(double& total, const Routine& routine, const Dataset& data,
+                             Block block) {
+  if (!library.is_open() || data.loss() != Loss::squared || data.outputs() != 1 || data.weights() ||
+      block.rows % kChunk != 0) {
+    return false;
+  }
+  const size_t chunks = block.rows / kChunk;
+  const Outputs lanes = outputs(1, chunks * kSumLanes);
+  const Frame frame = frame_for(routine, data.features().inputs(block), lanes);
+  if (!library.sum_squared_errors(routine, frame, data.targets(block).values)) return false;
+  static const Losses& losses = kernel<Losses>();
+  const double sum = losses.add_lanes(total, lanes.values, chunks);
+  if (std::isnan(sum)) {
+    library.forget(routine);  // later blocks would most likely overflow too
+    return false;
+  }
+  total = sum;
+  return true;
 }
 
 void Machine::run_segments(const Routine& routine, const Frame& frame) const {

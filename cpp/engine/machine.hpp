@@ -32,6 +32,10 @@ class Machine {
   // The same, on registers that the caller keeps: `routine.slots` floats for each padded row.
   void run_on(float* slots, const Routine& routine, const Inputs& inputs, const Outputs& outputs);
 
+  // For a routine that assigns the outputs. Machine code can take an unweighted squared error while
+  // it waits for its divisions. Returns false, and adds nothing, where it cannot.
+  bool add_fused_loss(double& total, const Routine& routine, const Dataset& data, Block block);
+
  private:
   Frame frame_for(const Routine& routine, const Inputs& inputs, const Outputs& outputs);
   void run_segments(const Routine& routine, const Frame& frame) const;

@@ -181,6 +181,14 @@ Outputs Program::run(const Inputs& given, Machine& machine) const {
   return outputs;
 }
 
+void Program::add_loss(double& total, const Dataset& data, Block block, Machine& machine) const {
+  const bool is_one_routine = assigns_outputs_ && !scaling_ && !transform_ && !is_written();
+  if (is_one_routine && !factors_.empty() &&
+      machine.add_fused_loss(total, factors_[0], data, block))
+    return;
+  data.add_loss(total, run(data.features().inputs(block), machine), block);
+}
+
 Outputs Program::run_written(const Matrix& features, Block block, Machine& machine) const {
   check_features(features_, features.columns);
   const size_t floats = 2 * block.rows;

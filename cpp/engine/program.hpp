@@ -50,6 +50,9 @@ class Program {
   // For a program that is computed as written: the same in float64, two floats to a value.
   Outputs run_written(const Matrix& features, Block block, Machine& machine) const;
 
+  // Runs it on a block, and adds the loss to `total`.
+  void add_loss(double& total, const Dataset& data, Block block, Machine& machine) const;
+
   bool is_written() const { return !header_.numbers.empty(); }
   uint32_t outputs() const { return header_.outputs; }
   uint32_t features() const { return features_; }

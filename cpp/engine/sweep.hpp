@@ -34,7 +34,8 @@ inline Sweep sweep_over(const Dataset& data, size_t items, double instructions) 
 // block in order, all on one thread. A routine that a visit runs must last as long as its job.
 template <class Prepare, class Visit>
 void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
-  constexpr size_t kLargestGroup = 512, kRowsBetweenChecks = 4096;
+  constexpr size_t kLargestGroup = 512;
+  constexpr double kWorkBetweenChecks = 2e6;  // in instructions x rows
   // Groups shrink towards the end, so that the threads finish together.
   std::vector<size_t> starts{0};
   const size_t shares = workers.threads() == 1 ? 1 : 2 * workers.threads();
@@ -51,15 +52,17 @@ void sweep(Workers& workers, const Sweep& plan, Prepare prepare, Visit visit) {
     for (size_t item = starts[group]; item < starts[group + 1]; ++item) {
       jobs.push_back(prepare(item, machine));
     }
-    size_t unchecked = 0;
+    double unchecked = 0;
     // On many rows, the routines that a short first block runs are turned into machine code.
     const bool translates = plan.any_blocks && machine.library.open(plan.rows);
     size_t rows = translates ? kChunk : plan.block_rows;
     for (size_t first = 0; first < plan.rows;) {
-      const Block block{first, std::min(rows, plan.rows - first)};
+      Block block{first, std::min(rows, plan.rows - first)};
+      if (translates && block.rows > kChunk) block.rows -= block.rows % kChunk;  // for fused losses
       for (auto& job : jobs) {
         visit(job, block, machine);
-        if ((unchecked += block.rows) >= kRowsBetweenChecks) {
+        if ((unchecked += static_cast<double>(block.rows) * (plan.instructions + 16)) >=
+            kWorkBetweenChecks) {
           unchecked = 0;
           workers.check(worker);
         }

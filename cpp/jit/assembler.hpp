@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace plgp::jit {
@@ -16,15 +17,15 @@ struct Opcode {
 };
 
 inline constexpr Opcode kLoad{0x10}, kStore{0x11}, kSqrt{0x51}, kAnd{0x54}, kAndNot{0x55},
-    kPlus{0x58}, kTimes{0x59}, kMinus{0x5C}, kMin{0x5D}, kDivide{0x5E}, kMax{0x5F}, kRound{0x5B, 1},
-    kPlusInts{0xFE, 1}, kBlend{0x4A, 1, 3};
+    kXor{0x57}, kPlus{0x58}, kTimes{0x59}, kMinus{0x5C}, kMin{0x5D}, kDivide{0x5E}, kMax{0x5F},
+    kRound{0x5B, 1}, kPlusInts{0xFE, 1}, kBlend{0x4A, 1, 3};
 
 constexpr Opcode comparison(uint8_t predicate) { return {0xC2, 0, 1, predicate}; }
 inline constexpr Opcode kEqual = comparison(0), kLess = comparison(1), kAtMost = comparison(2),
                         kUnequal = comparison(4), kGreater = comparison(14);
 
-// The registers that System V gives the first six arguments in.
-enum General : uint8_t { kRcx = 1, kRdx = 2, kRsi = 6, kRdi = 7, kR8 = 8, kR9 = 9 };
+// The registers that System V gives the first six arguments in, and one that is free.
+enum General : uint8_t { kRcx = 1, kRdx = 2, kRsi = 6, kRdi = 7, kR8 = 8, kR9 = 9, kR10 = 10 };
 
 // A vector register, or memory at base + offset, plus rax if it is indexed.
 struct Place {
@@ -35,17 +36,24 @@ struct Place {
 
 class Assembler {
  public:
-  std::vector<uint8_t> bytes;
+  const uint8_t* data() const { return room_.data(); }
+  size_t size() const { return size_; }
+
+  // Fills with traps up to a multiple of `bytes`.
+  void align(size_t bytes) {
+    do put(0xCC);
+    while (size_ % bytes);
+  }
 
   // to = left op right. A load, a store and a function of `right` alone have a `left` of 0.
   // A store writes `to` to `right`, and a blend takes `right` where `mask` is set.
   void vector(Opcode opcode, int to, int left, Place right, int mask = 0) {
     const bool high = right.kind == Place::kRegister && right.number >= 8;
-    put(0xC4, (to < 8) << 7 | 0x40 | !high << 5 | opcode.map, (15 - left) << 3 | 4 | opcode.prefix,
-        opcode.byte);
     const bool is_near = right.offset >= INT8_MIN && right.offset <= INT8_MAX;
     const int mode = right.kind == Place::kRegister ? 3 : is_near ? 1 : 2;
-    put(mode << 6 | (to & 7) << 3 | (right.kind == Place::kIndexed ? 4 : right.number & 7));
+    put(0xC4, (to < 8) << 7 | 0x40 | !high << 5 | opcode.map, (15 - left) << 3 | 4 | opcode.prefix,
+        opcode.byte,
+        mode << 6 | (to & 7) << 3 | (right.kind == Place::kIndexed ? 4 : right.number & 7));
     if (right.kind == Place::kIndexed) put(right.number);
     if (mode == 1) put(right.offset);
     if (mode == 2) put_word(right.offset);
@@ -65,10 +73,16 @@ class Assembler {
     put_word(distance);
   }
 
-  // Jumps back to `start` if pointer < end, for registers under r8.
+  // r10 = pointer + distance, for a pointer under r8.
+  void mark(General pointer, int32_t distance) {
+    put(0x4C, 0x8D, 0x90 | pointer);
+    put_word(distance);
+  }
+
+  // Jumps back to `start` if pointer < end, for a pointer under r8.
   void repeat_while_below(General pointer, General end, size_t start) {
-    put(0x48, 0x39, 0xC0 | end << 3 | pointer, 0x0F, 0x82);
-    put_word(static_cast<int32_t>(start - (bytes.size() + 4)));
+    put(end < kR8 ? 0x48 : 0x4C, 0x39, 0xC0 | (end & 7) << 3 | pointer, 0x0F, 0x82);
+    put_word(static_cast<int32_t>(start - (size_ + 4)));
   }
 
   void enter() { put(0xF3, 0x0F, 0x1E, 0xFA); }  // endbr64
@@ -77,9 +91,15 @@ class Assembler {
  private:
   template <class... Values>
   void put(Values... values) {
-    (bytes.push_back(static_cast<uint8_t>(values)), ...);
+    if (size_ + sizeof...(values) > room_.size()) [[unlikely]]
+      room_.resize(2 * size_ + 4096);
+    uint8_t* to = room_.data() + std::exchange(size_, size_ + sizeof...(values));
+    ((*to++ = static_cast<uint8_t>(values)), ...);
   }
   void put_word(int32_t word) { put(word, word >> 8, word >> 16, word >> 24); }
+
+  std::vector<uint8_t> room_;
+  size_t size_ = 0;
 };
 
 }  // namespace plgp::jit

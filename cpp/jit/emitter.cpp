@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernel/losses.hpp"
+
 namespace plgp::jit {
 namespace {
 
@@ -12,6 +14,8 @@ constexpr uint32_t kNever = UINT32_MAX;
 // Each instruction is written for this many vectors of rows, which hides its latency. So a value
 // takes a bank of that many registers. Four was slower, since it leaves too few banks.
 constexpr int kWays = 2;
+constexpr int kStepBytes = kWays * kVectorBytes, kSums = kVectorRegisters - kWays;
+static_assert(kStepBytes == kSumLanes * sizeof(float));
 
 // The instruction that gives the same with its operands swapped.
 std::optional<Opcode> mirror(Opcode opcode) {
@@ -24,14 +28,17 @@ std::optional<Opcode> mirror(Opcode opcode) {
 
 class Emitter {
  public:
-  Emitter(std::span<const Node> nodes, Assembler& code, std::vector<Vector>& data)
+  Emitter(std::span<const Node> nodes, size_t fixed_stride, Assembler& code,
+          std::vector<Vector>& data)
       : nodes_(nodes),
+        fixed_stride_(fixed_stride),
         code_(code),
         data_(data),
         first_datum_(data.size()),
         values_(nodes.size()),
         read_again_(nodes.size()),
-        banks_(kVectorRegisters / kWays, kNoValue) {
+        sums_(nodes.back().kind == Node::kSummed),
+        banks_((sums_ ? kSums : kVectorRegisters) / kWays, kNoValue) {
     for (size_t i = nodes.size(); i-- > 0;) {
       for (size_t k = 3; k-- > 0;) {
         const uint32_t operand = nodes[i].operands[k];
@@ -42,12 +49,9 @@ class Emitter {
 
   void write() {
     code_.enter();
-    const size_t start = code_.bytes.size();
-    for (uint32_t i = 0; i < nodes_.size(); ++i) {
-      if (nodes_[i].kind >= Node::kComputed) write_node(i);
-    }
-    code_.advance(kFeatures, kWays * kVectorBytes);
-    code_.advance(kOutputs, kWays * kVectorBytes);
+    const size_t start = code_.size();
+    sums_ ? write_chunk() : write_step();
+    code_.advance(kOutputs, kStepBytes);
     code_.repeat_while_below(kFeatures, kFeaturesEnd, start);
     code_.leave();
   }
@@ -71,22 +75,52 @@ class Emitter {
     }
   };
 
+  static Places registers(int first) {
+    return {{Place::kRegister, static_cast<uint8_t>(first)}, 0};
+  }
+
+  void write_step() {
+    for (uint32_t i = 0; i < nodes_.size(); ++i) {
+      if (nodes_[i].kind >= Node::kComputed) write_node(i);
+    }
+    code_.advance(kFeatures, kStepBytes);
+  }
+
+  void write_chunk() {
+    repeat(kXor, kSums, kSums, registers(kSums));
+    code_.mark(kFeatures, kChunk * sizeof(float));
+    const size_t start = code_.size();
+    write_step();
+    code_.repeat_while_below(kFeatures, kR10, start);
+    repeat(kStore, kSums, kNowhere, {{Place::kMemory, kOutputs}, kVectorBytes});
+  }
+
   bool is_held(uint32_t value) const { return values_[value].bank != kNowhere; }
+  bool is_constant(uint32_t value) const { return nodes_[value].kind == Node::kConstant; }
+  // How few loads it costs as the left operand, which must be in a register.
+  int merit(uint32_t value) const {
+    return is_zero(value) ? 3 : is_held(value) ? 2 : is_constant(value);
+  }
+  bool is_zero(uint32_t value) const { return is_constant(value) && nodes_[value].word == 0; }
   int first_register(uint32_t value) const { return values_[value].bank * kWays; }
 
   void write_node(uint32_t i) {
     const Node& node = nodes_[i];
     auto [left, right, mask] = node.operands;
     Opcode opcode = node.opcode;
-    if (const auto swapped = mirror(opcode); swapped && !is_held(left) && is_held(right)) {
+    if (const auto swapped = mirror(opcode); swapped && merit(right) > merit(left)) {
       std::swap(left, right);
       opcode = *swapped;
     }
+    const bool is_binary = node.kind == Node::kComputed && left != kNoValue && mask == kNoValue;
+    if (is_binary && is_constant(left) && !is_held(left))
+      return write_with_constant(i, opcode, left, right);
     for (uint32_t operand : {left, mask}) {
       if (operand != kNoValue) hold(operand);
     }
     const int from = left == kNoValue ? kNowhere : first_register(left);
     const int masks = mask == kNoValue ? 0 : first_register(mask);
+    if (node.kind == Node::kSummed) return repeat(kPlus, kSums, kSums, registers(from));
     if (node.kind == Node::kStored) {
       repeat(kStore, from, kNowhere, column(kOutputs, kOutputStride, node.word));
       return release_operands(i);
@@ -97,6 +131,21 @@ class Emitter {
     take_bank(i);
     repeat(opcode, first_register(i), from, source, masks);
     release_if_done(i);  // dead code is run if the routine has it
+  }
+
+  // Loads are scarce, so the ways share one of the constant, in the register that is written last.
+  void write_with_constant(uint32_t i, Opcode opcode, uint32_t constant, uint32_t right) {
+    take_bank(i);
+    const int to = first_register(i), shared = to + kWays - 1;
+    if (is_zero(constant)) {
+      code_.vector(kXor, shared, shared, registers(shared).first);
+    } else {
+      code_.vector(kLoad, shared, 0, locate(constant).first);
+    }
+    const Places source = locate(right);
+    for (int way = 0; way < kWays; ++way) code_.vector(opcode, to + way, shared, source[way]);
+    release_operands(i);
+    release_if_done(i);
   }
 
   void repeat(Opcode opcode, int to, int left, const Places& right, int mask = 0) {
@@ -119,13 +168,18 @@ class Emitter {
 
   Places locate(uint32_t value) {
     const Node& node = nodes_[value];
-    if (is_held(value)) return {{Place::kRegister, static_cast<uint8_t>(first_register(value))}, 0};
+    if (is_held(value)) return registers(first_register(value));
+    if (node.kind == Node::kFeature && fixed_stride_ && node.word < INT32_MAX / fixed_stride_) {
+      return {{Place::kMemory, kFeatures, static_cast<int32_t>(node.word * fixed_stride_)},
+              kVectorBytes};
+    }
     if (node.kind == Node::kFeature) return column(kFeatures, kFeatureStride, node.word);
     if (node.kind == Node::kOutput) return column(kOutputs, kOutputStride, node.word);
+    if (node.kind == Node::kTarget) return column(kFeatures, kOutputStride, 1);
     int& datum = values_[value].datum;
     if (datum == kNowhere) {
-      datum = add_data(1);
-      data_.back().lanes.fill(node.word);
+      datum = static_cast<int>(data_.size() - first_datum_);
+      data_.emplace_back().lanes.fill(node.word);
     }
     return {{Place::kMemory, kData, datum * kVectorBytes},
             node.kind == Node::kConstant ? 0 : kVectorBytes};
@@ -169,18 +223,21 @@ class Emitter {
   }
 
   const std::span<const Node> nodes_;
+  const size_t fixed_stride_;
   Assembler& code_;
   std::vector<Vector>& data_;
   const size_t first_datum_;
   std::vector<Whereabouts> values_;
   std::vector<std::array<uint32_t, 3>> read_again_;  // when each operand is next read
-  std::vector<uint32_t> banks_;                      // the value that each holds
+  const bool sums_;
+  std::vector<uint32_t> banks_;  // the value that each holds
 };
 
 }  // namespace
 
-void emit(std::span<const Node> nodes, Assembler& code, std::vector<Vector>& data) {
-  Emitter(nodes, code, data).write();
+void emit(std::span<const Node> nodes, size_t fixed_stride, Assembler& code,
+          std::vector<Vector>& data) {
+  Emitter(nodes, fixed_stride, code, data).write();
 }
 
 }  // namespace plgp::jit

@@ -42,7 +42,10 @@ Value join(Opcode opcode, Value a, Value b, Plain plain) {
 }
 
 Value operator+(Value a, Value b) { return join(kPlus, a, b, std::plus()); }
-Value operator-(Value a, Value b) { return join(kMinus, a, b, std::minus()); }
+Value operator-(Value a, Value b) {
+  // Adding the opposite gives the same bits, and lets the operands change places.
+  return b.is_constant() ? a + -b.constant() : join(kMinus, a, b, std::minus());
+}
 Value operator*(Value a, Value b) { return join(kTimes, a, b, std::multiplies()); }
 Value operator/(Value a, Value b) { return join(kDivide, a, b, std::divides()); }
 Value operator==(Value a, Value b) { return join(kEqual, a, b, std::equal_to()); }
@@ -184,7 +187,19 @@ std::optional<std::vector<Node>> trace(const Routine& routine, const Frame& fram
     if (meaning == meanings.end()) return std::nullopt;
     meaning->second(state, step);
   }
-  return nodes;
+  std::vector<Node> traced;
+  traced.reserve(nodes.size() + 3);  // for a fused loss
+  traced = nodes;
+  return traced;
+}
+
+void sum_squared_errors(std::vector<Node>& traced) {
+  const uint32_t output = traced.back().operands[0];
+  const auto target = static_cast<uint32_t>(traced.size() - 1), error = target + 1;
+  traced.back() = {Node::kTarget};
+  traced.push_back({Node::kComputed, 0, kMinus, {output, target, kNoValue}});
+  traced.push_back({Node::kComputed, 0, kTimes, {error, error, kNoValue}});
+  traced.push_back({Node::kSummed, 0, {}, {error + 1, kNoValue, kNoValue}});
 }
 
 }  // namespace plgp::jit

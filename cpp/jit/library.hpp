@@ -26,14 +26,26 @@ class Library {
 
   void close();
 
+  bool is_open() const { return bool(contents_); }
+
+  // Leaves a routine to the interpreter from now on.
+  void forget(const Routine& routine);
+
   // Returns false if the interpreter must run the routine instead.
   bool run(const Routine& routine, const Frame& frame) {
-    return contents_ && run_or_translate(routine, frame);
+    return contents_ && run_or_translate(routine, frame, nullptr);
+  }
+
+  // For a routine that assigns one output, on whole chunks of rows: the frame's outputs get the
+  // lanes of each chunk's squared errors. A routine gets code for this or for `run`, whichever asks
+  // first.
+  bool sum_squared_errors(const Routine& routine, const Frame& frame, const float* targets) {
+    return contents_ && run_or_translate(routine, frame, targets);
   }
 
  private:
   struct Contents;
-  bool run_or_translate(const Routine& routine, const Frame& frame);
+  bool run_or_translate(const Routine& routine, const Frame& frame, const float* targets);
 
   std::unique_ptr<Contents> contents_;
 };

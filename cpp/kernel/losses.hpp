@@ -9,6 +9,7 @@ namespace plgp {
 // Rows are summed in float32 by chunks of this size, and chunks in float64. Blocks start on chunk
 // boundaries, so the size of a block never changes a sum.
 inline constexpr size_t kChunk = 256;
+inline constexpr size_t kSumLanes = 16;
 
 enum class Loss { errors, squared, absolute };
 
@@ -32,6 +33,9 @@ struct Targets {
 struct Losses {
   // Returns `total` plus the weighted loss of each row.
   double (*add)(double total, Loss loss, const Outputs& outputs, const Targets& targets);
+  // The same for chunks that are already summed in lanes. Gives NaN if one is too large or too
+  // small for float32, so that `add` is needed.
+  double (*add_lanes)(double total, const float* lanes, size_t chunks);
   // Turns outputs into finite floats: infinities saturate, and NaN is the lowest float.
   void (*settle)(const Outputs& outputs, size_t rows);
 };

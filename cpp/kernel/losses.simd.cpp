@@ -51,6 +51,8 @@ float count_errors(const Outputs& outputs, const Targets& targets, size_t first,
   return by([](const float* at) { return to_floats(load<Ints>(at)); });
 }
 
+PLGP_INLINE bool is_in_range(float sum) { return sum > 1e-25f && sum <= kLargest; }
+
 // For chunks whose sum overflows or underflows float32.
 template <bool fixed, Loss loss>
 double sum_distance_slowly(const Outputs& outputs, const Targets& targets, size_t column,
@@ -85,9 +87,9 @@ double sum_distance(const Outputs& outputs, const Targets& targets, size_t first
       const Floats error = read<fixed>(given + row, outputs.step) - load(wanted + row);
       return loss == Loss::squared ? error * error : abs(error);
     });
-    const bool in_range = sum > 1e-25f && sum <= kLargest;
-    total +=
-        in_range ? sum : sum_distance_slowly<fixed, loss>(outputs, targets, column, first, rows);
+    total += is_in_range(sum)
+                 ? sum
+                 : sum_distance_slowly<fixed, loss>(outputs, targets, column, first, rows);
   }
   return total;
 }
@@ -112,6 +114,19 @@ double add(double total, Loss loss, const Outputs& outputs, const Targets& targe
                            : add_chunks<false>(total, loss, outputs, targets);
 }
 
+double add_lanes(double total, const float* lanes, size_t chunks) {
+  static_assert(kLanes == kSumLanes);
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    LaneSum lane_sum;
+    for (size_t part = 0; part < kParts; ++part)
+      lane_sum.parts[part] = load(lanes + chunk * kLanes + part * kWidth);
+    const float sum = lane_sum.total();
+    if (!is_in_range(sum)) return __builtin_nan("");
+    total += sum;
+  }
+  return total;
+}
+
 void settle(const Outputs& outputs, size_t rows) {
   for (size_t column = 0; column < outputs.count; ++column) {
     for (size_t row = 0; row < rows; row += kWidth) {
@@ -126,7 +141,7 @@ void settle(const Outputs& outputs, size_t rows) {
 
 template <>
 const Losses& kernel_for<Losses, kLevel>() {
-  static constexpr Losses table{add, settle};
+  static constexpr Losses table{add, add_lanes, settle};
   return table;
 }
 

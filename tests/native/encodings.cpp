@@ -11,8 +11,8 @@ using namespace plgp::jit;
 
 namespace {
 
-const std::string kGenerals[] = {"rax", "rcx", "rdx", "rbx", "rsp",
-                                 "rbp", "rsi", "rdi", "r8",  "r9"};
+const std::string kGenerals[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
+                                 "rsi", "rdi", "r8",  "r9",  "r10"};
 
 std::string ymm(int number) { return "ymm" + std::to_string(number); }
 
@@ -32,10 +32,10 @@ std::string text_of(Place place) {
 
 int main(int, char** arguments) {
   const std::pair<Opcode, const char*> binary[] = {
-      {kAnd, "vandps"},        {kAndNot, "vandnps"},  {kPlus, "vaddps"},   {kTimes, "vmulps"},
-      {kMinus, "vsubps"},      {kMin, "vminps"},      {kDivide, "vdivps"}, {kMax, "vmaxps"},
-      {kPlusInts, "vpaddd"},   {kEqual, "vcmpeqps"},  {kLess, "vcmpltps"}, {kAtMost, "vcmpleps"},
-      {kUnequal, "vcmpneqps"}, {kGreater, "vcmpgtps"}};
+      {kAnd, "vandps"},      {kXor, "vxorps"},        {kAndNot, "vandnps"},  {kPlus, "vaddps"},
+      {kTimes, "vmulps"},    {kMinus, "vsubps"},      {kMin, "vminps"},      {kDivide, "vdivps"},
+      {kMax, "vmaxps"},      {kPlusInts, "vpaddd"},   {kEqual, "vcmpeqps"},  {kLess, "vcmpltps"},
+      {kAtMost, "vcmpleps"}, {kUnequal, "vcmpneqps"}, {kGreater, "vcmpgtps"}};
   const std::pair<Opcode, const char*> unary[] = {
       {kLoad, "vmovups"}, {kSqrt, "vsqrtps"}, {kRound, "vcvtps2dq"}};
   std::vector<Place> places;
@@ -77,9 +77,13 @@ int main(int, char** arguments) {
     code.repeat_while_below(pointer, kRcx, 4);
     std::cout << "add" << kGenerals[pointer] << ",0x40\ncmp" << kGenerals[pointer]
               << ",rcx\njb0x4\n";
+    code.mark(pointer, 1024);
+    code.repeat_while_below(pointer, kR10, 4);
+    std::cout << "lear10,[" << kGenerals[pointer] << "+0x400]\ncmp" << kGenerals[pointer]
+              << ",r10\njb0x4\n";
   }
   code.leave();
   std::cout << "vzeroupper\nret\n";
   std::ofstream(arguments[1], std::ios::binary)
-      .write(reinterpret_cast<const char*>(code.bytes.data()), code.bytes.size());
+      .write(reinterpret_cast<const char*>(code.data()), code.size());
 }

@@ -73,6 +73,26 @@ def test_weights_and_clips_equal_numpy():
     assert_equals_numpy("outputs 3\nbias 1 2 3\ntransform inv\n" + "\n---\n".join(factors), 3, rng)
 
 
+@pytest.mark.parametrize("rows", [ROWS, 66_048])
+@pytest.mark.parametrize("wild", [1, 1e25])
+def test_fused_squared_errors_equal_those_of_stored_outputs(rows, wild):
+    """Weights of 1 change no sum, but keep the loss out of the code. Wild rows overflow float32."""
+    rng = np.random.default_rng(rows)
+    X, y = rng.normal(size=(rows, 4)).astype(np.float32), rng.normal(size=rows)
+    X[[20_000, 50_000]] *= np.float32(wild)
+    texts = [
+        live_text(rng, *shape).replace("1e30", "2") for shape in [(9, 1), (25, 3), (90, 12)] * 20
+    ]
+    exact = "r0 = x0 * x1; r0 = r0 / x2; r0 = r0 * 0; r0 = r0 * x3; r0 = r0 * x1; r0 = r0 + x0"
+    programs = [Program.parse(text, 1) for text in (*texts, exact)]
+    for target in y, X[:, 0]:
+        fused = plgp.Regression(X, target).fitness(programs)
+        stored = plgp.Regression(X, target, sample_weight=np.ones(rows)).fitness(programs)
+        np.testing.assert_array_equal(fused, stored)
+    outputs = reference.run(texts[0], X, 1)[:, 0].astype(float)
+    assert fused[0] == pytest.approx(np.mean((outputs - X[:, 0]) ** 2), rel=1e-5)
+
+
 RUNS = """
 import numpy as np, plgp
 
