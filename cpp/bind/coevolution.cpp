@@ -31,14 +31,17 @@ Array<uint64_t> program_names(const Array<uint64_t>& factor_names,
   if (members.shape(1) != factors.shape(0))
     throw py::value_error("blueprints must be count x slots");
   std::vector<uint64_t> names(members.shape(0));
-  for (py::ssize_t i = 0; i < members.shape(0); ++i) {
-    for (py::ssize_t slot = 0; slot < members.shape(1); ++slot) {
-      const int64_t member = members(i, slot);
-      if (member < 0 || member >= factors.shape(1)) {
-        throw py::value_error("a blueprint names no such factor");
-      }
-      names[i] += factors(slot, member);
+  const size_t slots = factors.shape(0), choices = factors.shape(1);
+  const uint64_t* table = factor_names.data();
+  const int64_t* next = blueprints.data();
+  for (uint64_t& name : names) {
+    uint64_t sum = 0;
+    for (size_t slot = 0; slot < slots; ++slot) {
+      const auto member = static_cast<uint64_t>(*next++);
+      if (member >= choices) throw py::value_error("a blueprint names no such factor");
+      sum += table[slot * choices + member];
     }
+    name = sum;
   }
   return array_of(names);
 }

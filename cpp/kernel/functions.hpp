@@ -10,7 +10,7 @@ namespace plgp {
 namespace {
 
 constexpr float kRounder = 0x1.8p23f;  // adding it leaves a whole number in the low bits
-constexpr float kInfinity = __builtin_inff();
+constexpr float kInfinity = __builtin_inff(), kLogOfTwo = 0.69314718f;
 
 // The coefficients, lowest first, are Chebyshev interpolants over each reduced range.
 template <class... Higher>
@@ -82,24 +82,35 @@ struct Logarithm {
   }
 };
 
-PLGP_INLINE Logarithm split_logarithm(Floats x) {
+constexpr uint32_t kSmallestNormal = 1 << 23;
+
+PLGP_INLINE Logarithm split_logarithm_of_bits(Words given) {
   constexpr uint32_t kRootHalf = 0x3F3504F3;
-  constexpr uint32_t kSmallestNormal = 1 << 23;
+  const Words bits = given - kRootHalf;
+  const Floats exponent = to_floats((Ints)bits >> 23);
+  const Floats mantissa = (Floats)((bits & 0x7FFFFFu) + kRootHalf);
+  return {exponent, (mantissa - 1) / (mantissa + 1)};
+}
+
+PLGP_INLINE Logarithm split_logarithm(Floats x) {
   // The bits of a subnormal count steps of 2^-149, and converting that count normalises it. The
   // two parts add up to the bits that x would have if its exponent could go on down.
   const Ints given = (Ints)x, edge = Ints{} + kSmallestNormal;
   const Words below = (Words)to_floats(given < edge ? given : edge) - 150 * kSmallestNormal;
-  const Words bits = below + (Words)(given > edge ? given : edge) - kRootHalf;
-  const Floats exponent = to_floats((Ints)bits >> 23);
-  const Floats mantissa = (Floats)((bits & 0x7FFFFFu) + kRootHalf);
-  return {exponent, (mantissa - 1) / (mantissa + 1)};
+  return split_logarithm_of_bits(below + (Words)(given > edge ? given : edge));
+}
+
+// For x that is positive, finite and not subnormal.
+PLGP_INLINE Floats log_of_normal(Floats x) {
+  const Logarithm parts = split_logarithm_of_bits((Words)x);
+  return parts.added_to(parts.exponent * kLogOfTwo);
 }
 
 // These two are for positive x.
 PLGP_INLINE Floats log(Floats x) {
   const Logarithm parts = split_logarithm(x);
   // The second is the greater only if x is infinite or NaN.
-  return parts.added_to(greater(parts.exponent * 0.69314718f, x - __FLT_MAX__));
+  return parts.added_to(greater(parts.exponent * kLogOfTwo, x - __FLT_MAX__));
 }
 
 PLGP_INLINE Floats log10(Floats x) { return log(x) * 0.43429448f; }
@@ -122,7 +133,7 @@ PLGP_INLINE Floats pow(Floats x, Floats y) {
   const Floats rest = power * parts.added_to(Floats{});
   const Floats log2 = where(size < kInfinity, fma(rest, 1.44269504f, high), y * size);
   const Floats n = floor(clamp(log2, -160, 160)), half = floor(0.5f * n);
-  const Floats reduced = clamp(fma((high - n) + low, 0.69314718f, rest), -2, 2);
+  const Floats reduced = clamp(fma((high - n) + low, kLogOfTwo, rest), -2, 2);
   Floats result = exp(reduced) * two_to(half) * two_to(n - half);
   result = where(log2 > 129, kInfinity, where(log2 < -151, 0, result));
   result = where(0.5f * y == floor(0.5f * y), result, where(x < 0, -result, result));

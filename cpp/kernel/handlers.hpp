@@ -1,6 +1,7 @@
 // The interpreter's handlers, for either arithmetic. Include this from a kernel only.
 //
-// `Math` gives `constant(operand, frame)`, and `of<op>(a, b)` on vectors.
+// `Math` gives `constant(operand, frame)`, and `of<op>(a, b)` on vectors. It may give a
+// `Shortcut<op>`.
 #pragma once
 
 #include <utility>
@@ -47,6 +48,21 @@ PLGP_INLINE auto reader(const uint32_t& operand, const float* features, size_t s
     PLGP_EACH(put);                                                                  \
   }
 
+// Tells whether the sizes of some vectors are all within a range. NaN is not.
+template <class Range>
+struct Sizes {
+  static constexpr uint32_t kLeast = __builtin_bit_cast(uint32_t, Range::kLeast);
+  Words farthest{};  // above the least; a smaller size wraps around
+
+  PLGP_INLINE void add(Floats v) {
+    const Words distance = (Words)abs(v) - kLeast;
+    farthest = distance > farthest ? distance : farthest;
+  }
+  PLGP_INLINE bool are_within() const {
+    return are_all_set(farthest <= __builtin_bit_cast(uint32_t, Range::kMost) - kLeast);
+  }
+};
+
 template <class Math, Op op, Source left, Source right, bool stored>
 void operate(PLGP_STATE) {
   auto a = reader<Math, left>(step->a, features, stride, slots, frame);
@@ -61,16 +77,35 @@ void operate(PLGP_STATE) {
   } else {
     auto apply = [&](Floats& v, size_t i)
                      PLGP_LAMBDA { v = Math::template of<op>(a(v, i), b(v, i)); };
-    apply(v0, 0), apply(v1, 1), apply(v2, 2), apply(v3, 3);
+    // AVX2's sixteen registers cannot hold a long function's work on all eight vectors at once.
+    [[maybe_unused]] auto in_turn = [&](auto function) PLGP_LAMBDA {
+      auto finish = [&](Floats& v, size_t i) PLGP_LAMBDA {
+        function(v, i);
 #if defined(__AVX2__) && !defined(__AVX512F__)
-    // Sixteen registers cannot hold their work on all eight vectors at once.
-    if constexpr (op == Op::sin || op == Op::cos) {
-      asm volatile(""
-                   : "+x"(v0), "+x"(v1), "+x"(v2), "+x"(v3), "+x"(v4), "+x"(v5), "+x"(v6),
-                     "+x"(v7));
-    }
+        asm volatile(""
+                     : "+x"(v0), "+x"(v1), "+x"(v2), "+x"(v3), "+x"(v4), "+x"(v5), "+x"(v6),
+                       "+x"(v7));
 #endif
-    apply(v4, 4), apply(v5, 5), apply(v6, 6), apply(v7, 7);
+      };
+      PLGP_EACH(finish);
+    };
+    if constexpr (requires { Math::template Shortcut<op>::kMost; }) {
+      using Shortcut = typename Math::template Shortcut<op>;
+      Sizes<Shortcut> sizes;
+      auto fetch = [&](Floats& v, size_t i) PLGP_LAMBDA { sizes.add(v = a(v, i)); };
+      auto unguarded = [](Floats& v, size_t) PLGP_LAMBDA { v = Shortcut::of(v); };
+      auto guarded = [](Floats& v, size_t) PLGP_LAMBDA { v = Math::template of<op>(v, v); };
+      PLGP_EACH(fetch);
+      if (sizes.are_within()) [[likely]] {
+        in_turn(unguarded);
+      } else {
+        in_turn(guarded);
+      }
+    } else if constexpr (op == Op::sin || op == Op::cos || op == Op::exp) {
+      in_turn(apply);
+    } else {
+      PLGP_EACH(apply);
+    }
     PLGP_STORE_RESULT
   }
   PLGP_NEXT;

@@ -22,7 +22,23 @@ PLGP_NOINLINE Floats call_formula(Floats a, Floats b) {
   return Formula<op>::of(a, b);
 }
 
+// An operator without its guards, for operands whose sizes are all from `kLeast` to `kMost`. With
+// AVX2's few registers and no masks, testing a whole tile costs less than guarding each vector.
+template <Op>
+struct Unguarded;
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+template <>
+struct Unguarded<Op::log> {
+  static constexpr float kLeast = __FLT_MIN__, kMost = __FLT_MAX__;
+  static PLGP_INLINE Floats of(Floats a) { return log_of_normal(abs(a)); }
+};
+#endif
+
 struct Guarded {
+  template <Op op>
+  using Shortcut = Unguarded<op>;
+
   static PLGP_INLINE float constant(const uint32_t& operand, const Frame*) {
     return as_float(operand);
   }
@@ -31,6 +47,8 @@ struct Guarded {
   static PLGP_INLINE auto of(Floats a, Floats b) {
     if constexpr (op >= Op::pow)
       return call_formula<op>(a, b);
+    else if constexpr (op == Op::exp)  // the same, but g++ would not find this one instruction
+      return where(a < -87, 0, exp(lesser(splat(88), a)));
     else
       return Formula<op>::of(a, b);
   }

@@ -91,6 +91,16 @@ PLGP_INLINE Ints round_to_ints(Floats x) { return vcvtnq_s32_f32(x); }
 }
 #endif
 
+PLGP_INLINE bool are_all_set(Ints mask) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return _mm256_movemask_ps((Floats)mask) == 0xFF;
+#else
+  int32_t all = -1;
+  for (size_t lane = 0; lane < kWidth; ++lane) all &= mask[lane];
+  return all;
+#endif
+}
+
 // a * b + c, rounded once.
 template <class B, class C>
 PLGP_INLINE Floats fma(Floats a, B b, C c) {

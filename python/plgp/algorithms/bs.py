@@ -125,7 +125,9 @@ class BlueprintSearch(CooperativeSearch):
 
         swarm = Swarm(settings.population, self.dimensions, self.swarms, self.motion, rng)
         axes = self._deal_slots(rng)[swarm.group]
-        particles = np.arange(settings.population)[:, None]
+        # Flat positions, which are quicker to index by than pairs.
+        searched = np.arange(settings.population)[:, None] * settings.factors + axes
+        grid_rows = axes * members
         if settings.keep_best:  # one particle of each swarm starts on the best blueprint
             place = (grid == best[:, None]).argmax(axis=1)
             swarm.position[: self.swarms] = (place[axes[: self.swarms]] + 0.5) / members
@@ -135,7 +137,7 @@ class BlueprintSearch(CooperativeSearch):
             self.context.workers.check()
             cells = np.minimum(swarm.position * members, members - 1).astype(np.int64)
             blueprints = best[None].repeat(settings.population, axis=0)
-            blueprints[particles, axes] = grid[axes, cells]
+            blueprints.put(searched, grid.take(grid_rows + cells))
             fitness = self.scorer(blueprints)
             # The other slots improve as the search goes on, so only gains over them compare.
             gains = self.dimensions < settings.factors and np.isfinite(best_fitness)

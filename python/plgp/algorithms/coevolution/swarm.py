@@ -64,8 +64,9 @@ class Swarm:
         """Take one step. A particle that meets a wall stays on it."""
         motion, x = self.motion, self.position
         rp, rg = self.rng.random((2, *x.shape))
-        p, g = self.best_position, self.best_position[self.leaders()[self.group]]
+        p = self.best_position
+        g = p.take(self.leaders().take(self.group), axis=0)
         v = motion.inertia * self.velocity
         v += motion.personal_pull * rp * (p - x) + motion.group_pull * rg * (g - x)
-        self.velocity = v.clip(-motion.max_speed, motion.max_speed)
-        self.position = (x + self.velocity).clip(0, 1)
+        self.velocity = np.minimum(np.maximum(v, -motion.max_speed), motion.max_speed)
+        self.position = np.minimum(np.maximum(x + self.velocity, 0.0), 1.0)  # quicker than clip
