@@ -164,3 +164,18 @@ def test_fitness_is_the_loss_of_the_outputs(rows, weighted, header):
 def test_squared_loss_outside_float32(scale):
     problem = plgp.Regression([[1], [1]], [scale, 3 * scale])
     assert problem.fitness(Program.parse(""))[0] == pytest.approx(5 * scale**2, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("odd", [0, -0.0, 1e-42, np.inf, np.nan])
+def test_a_logarithm_is_the_same_beside_one_that_needs_a_guard(odd):
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2**23, 255 * 2**23, 4096, np.uint32)
+    bits[:2] = 2**23, 255 * 2**23 - 1
+    X = np.c_[bits.view(np.float32) * rng.choice(np.float32([1, -1]), 4096), np.ones((4096, 2))]
+    program = Program.parse("r0 = x0 * x1; r0 = r0 * x1; r0 = r0 * x2; r0 = log(r0)")
+    alone = program(X)
+    X[5::16] = (odd, 1, 1) if np.isfinite(odd) else (1e30, 1e30, odd > 0)
+    beside, is_usual = program(X), np.arange(4096) % 16 != 5
+    np.testing.assert_array_equal(beside[is_usual], alone[is_usual])
+    np.testing.assert_allclose(alone[is_usual, 0], np.log(np.abs(X[is_usual, 0])), rtol=1e-6)
+    np.testing.assert_array_equal(beside[~is_usual], program(X[~is_usual]))
