@@ -288,15 +288,26 @@ def test_formulas_are_the_same_on_a_cluster(cluster, client):
     assert len({task["worker"] for task in stream.data}) == 2
 
 
-def test_a_long_formula_search_has_wide_rounds_and_keeps_its_time_limit(client, monkeypatch):
+def test_a_long_formula_search_has_wider_rounds_wherever_it_runs(client, monkeypatch):
     monkeypatch.setattr(formula_tuning, "ROUND_SHARE", 1e6)
-    monkeypatch.setattr(formula_tuning, "FIRST_RUN_WORK", 0.1)  # so a round would take 10 s
+    monkeypatch.setattr(formula_tuning, "MOST_RUNS", 30)
     X = np.random.default_rng(0).uniform(1, 3, (200, 3))
-    model = plgp.PLGPRegressor(units={}, time_limit=1.5)
+    y, model = np.sin(9 * X.prod(axis=1)), plgp.PLGPRegressor(units={}, generations=2)
+    here = model.fit(X, y).run_.history.evaluations.tolist()
     with joblib.parallel_config("dask"), distributed.get_task_stream(client) as stream:
-        model.fit(X, np.sin(9 * X.prod(axis=1) + np.exp(X[:, 0])))
-    assert model.run_.stopped == "time"
-    assert formula_tuning.FEWEST_RUNS < len(stream.data) < formula_tuning.MOST_RUNS
+        assert model.fit(X, y).run_.history.evaluations.tolist() == here
+    assert len(stream.data) >= 30
+
+
+def test_a_round_on_a_cluster_can_be_given_up(cluster, client):
+    from plgp._support.cluster import results_on
+
+    def out_of_time():
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        results_on(client, lambda _, seconds: time.sleep(seconds), [0.2] * 500, out_of_time)
+    assert not tasks_left(cluster)
 
 
 def test_the_command_line_uses_a_scheduler(cluster, tmp_path, monkeypatch):

@@ -37,6 +37,7 @@ class PLGPRegressor(RegressorMixin, QuantityLearner, PLGPEstimator):
     template : str, optional
         The form of the formula, such as ``"A*exp(-g*t)*f(t)"``. Columns go by name. Other names but
         ``pi`` are constants to fit, and unknown functions are searched for.
+        ``e^x`` is ``exp(x)``.
     units : dict, optional
         The unit of each column, such as ``{"g": "m/s^2"}``. A column that is left out has none. The
         model is then a formula whose units agree.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._core import FEATURE_TAG
 from .._support.arrays import Floats, Indices
 from .._support.checks import check_memory
+from .._support.warning import warn_caller
 from ..preparation.columns import Column, Table, as_table, read_columns
 from ..preparation.features import Calendar, Encoder, Feature, Indicator, Lookup, Number
 from ..preparation.inputs import TREND_REACH, Inputs
@@ -18,7 +19,6 @@ from ..preparation.targets import Classes, Quantities, Quantity, Target
 from ..program import Program
 from ..program.law import Law
 from .domain import Domain, PlainEncoder
-from .warning import warn_caller
 
 _TYPICAL_ROWS = 1056
 

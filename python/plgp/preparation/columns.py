@@ -1,7 +1,6 @@
 """Reads a user's table as numbers: times become seconds, and categories become codes."""
 
 import re
-import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from .._support.arrays import Floats
+from .._support.warning import warn_caller
 from . import kinds
 from .kinds import DURATIONS, FEW_CATEGORIES, NUMERIC, TIMES, Kind
 
@@ -150,10 +150,9 @@ def _find_column(name: str, values: pd.Series, from_array: bool) -> tuple[Column
                 return column, column.read(values)
     counts = np.bincount(positions + 1)[1:]
     if kind := kinds.mistaken_kind(name, texts, int(counts.sum())):
-        warnings.warn(
+        warn_caller(
             f"column {name!r} is read as categories, because it holds text, but its values look "
             f"like {kind}s, such as {texts[0]!r}. If so, convert it with {_CONVERTERS[kind]}.",
-            stacklevel=2,
         )
     kept = texts
     if kinds.is_identifier(len(texts), int(counts.sum()), is_declared=True):

@@ -227,3 +227,12 @@ def test_sympy_is_the_model(rng):
     )
     shown = sympy.lambdify(sympy.Symbol("x0"), model.to_sympy())
     assert shown(2 * x) == pytest.approx(model.predict(2 * x[:, None]), rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", [1, 9])
+def test_no_formula_puts_a_spike_on_an_outlier(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 1, (5000, 3))
+    chance = np.exp(2 * X[:, 0] - 3)
+    y = (rng.uniform(size=5000) < chance) * rng.lognormal(0, 1.5, 5000)
+    assert plgp.PLGPRegressor().fit(X, y).predict(X).max() < 4  # the true mean is at most 1.14

@@ -33,6 +33,10 @@ CAPPED_PRICE = 0.1
 LEAST_GAIN = 0.001
 #: A model must beat the constant by this many times what one free number gains by chance.
 SIGNIFICANCE = 2.0
+#: Validation is noisy, so each of its first few pieces must gain this much of the same besides, and
+#: each of its first evolved terms, which are hard to read, this much.
+PIECE_SIGNIFICANCE, PRICED_PIECES = 0.5, 40
+EVOLVED_SIGNIFICANCE, PRICED_EVOLVED_TERMS = 5.0, 4
 #: Once nearly every row is classified right, more confidence is not worth more terms.
 NEGLIGIBLE_LOG_LOSS = 0.1
 #: Under this share of the constant's loss, float32 leaves nothing to gain.
@@ -160,6 +164,8 @@ class Style(NamedTuple):
     rebreeding: float = 0.0
     #: Multiplies the penalty of plain terms other than lines and tables.
     plain_cost: float = 1.0
+    #: Multiplies that of products.
+    product_cost: float = 1.0
 
 
 STYLES = {
@@ -175,6 +181,10 @@ STYLES = {
         least_novelty=0.3,
         populations=2,
     ),
+    # Polishing shrinks next to nothing, so that one term in the right place beats several near it.
+    "polished": Style(
+        lasso_share=0, relaxation=0, ridge=1e-5, ridge_rows=1, populations=0, product_cost=1.4
+    ),
     # A second path for a table with little noise, where one curve can replace dozens of ramps.
     "smooth": Style(
         lasso_share=0.2,
@@ -189,8 +199,25 @@ STYLES = {
         plain_cost=3,
     ),
 }
-#: That path is taken if a model of at least so many terms leaves under this share of the loss.
+#: A second path for many classes has no evolved terms, if the first has no more terms than this.
+READABLE_TERMS = 20
+STYLES["plain classes"] = STYLES["classes"]._replace(populations=0, ridge=0.02, ridge_rows=0)
+#: A smooth path follows if a model of at least so many terms leaves under this share of the loss.
 SMOOTH_TERMS, SMOOTH_SHARE = 15, 0.012
+
+# Polishing
+
+#: A regression is polished if it has up to this many terms, and leaves under this share of the
+#: loss. On classes and on weak signals, shrunken terms do better.
+MOST_POLISHED_TERMS, POLISHED_SHARE = 30, 0.75
+#: The most rounds, those without progress, and those of the final model.
+POLISHING_ROUNDS, POLISHING_PATIENCE, FINAL_POLISHING_ROUNDS = 8, 3, 3
+#: The penalty in standard errors, the same where the user has capped the size, and the pruning.
+POLISHING_PENALTY, CAPPED_POLISHING_PENALTY, POLISHING_PRUNING = 3.2, 2.0, 1.2
+#: A round tries this many neighbours, and visits each term up to this many times.
+NEIGHBOURS, NEIGHBOUR_TURNS = 48, 3
+#: A knot moves past between these shares of the rows.
+SHIFTS = 0.002, 0.4
 
 # Trends
 

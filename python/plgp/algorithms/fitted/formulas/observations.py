@@ -54,6 +54,19 @@ class Observations:
         mean = np.average(y, weights=(weights / weights.max()) ** 2)
         return float(np.sum(((y - mean) * weights) ** 2)) or 1e-300
 
+    def unexplained_when_tame(self, predictions: Floats, noise: str) -> float:
+        """Return the share of the variation that predictions leave, without the wildest rows."""
+        y, weights = self.y, self.weights(noise)
+        if noise == "relative":
+            y, predictions = np.log(np.abs(y)), np.log(np.abs(predictions))
+        order = np.argsort(np.abs(y - np.median(y)) * weights, kind="stable")
+        tame = order[: len(y) - int(tuning.WILD_SHARE * len(y))]
+        y, errors, weights = y[tame], (y - predictions)[tame], weights[tame] / weights.max()
+        deviations = y - np.average(y, weights=weights**2 + 1e-300)
+        return float(
+            np.sum((errors * weights) ** 2) / (np.sum((deviations * weights) ** 2) + 1e-300)
+        )
+
     @cached_property
     def middle(self) -> int:
         """A row that is near the mean of every feature."""

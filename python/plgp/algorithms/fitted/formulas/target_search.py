@@ -30,7 +30,7 @@ class Candidate:
     nats: float  # of the formula and its errors
     is_exact: bool  # to the rounding of float64
     is_fine: bool  # to about seven digits
-    handicap: float = 0.0  # in nats, for great length; negative for a plane's head start
+    handicap: float = 0.0  # in nats, for great length or spikes; negative for a plane's head start
 
     @property
     def score(self) -> float:
@@ -186,7 +186,19 @@ class TargetSearch:
         nats = 0 if one.is_exact else tuning.EXCESS_PRICE * max(one.length - usual, 0) ** 2
         if is_linear(one.formula) and one.loss <= tuning.PLANE_MISFIT * least:
             nats -= min(tuning.PLANE_NATS_PER_ROW * rows, tuning.PLANE_NATS)
+        nats += self._owed_to_wild_rows(one)
         return one if nats == one.handicap else replace(one, handicap=nats)
+
+    def _owed_to_wild_rows(self, one: Candidate) -> float:
+        """Return the nats that a formula gains by spikes on outliers, which no law has."""
+        data = self.data
+        if one.is_fine or self.grammar.template or tuning.WILD_SHARE * len(data) < 1:
+            return 0.0
+        tame = data.unexplained_when_tame(_core.formulas.values(one.formula, data.X), one.noise)
+        if not tame > tuning.WEAK_SHARE:
+            return 0.0
+        unexplained = one.loss / data.variation(one.noise)
+        return len(data) / 2 * max(math.log(min(tame, 1) / (unexplained + 1e-300)), 0)
 
     @property
     def is_settled(self) -> bool:

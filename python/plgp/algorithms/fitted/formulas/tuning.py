@@ -44,6 +44,9 @@ EXCESS_PRICE, USUAL_NATS, NATS_PER_ROW, MOST_USUAL_NATS, NATS_PER_FEATURE = (
     42.0,
     5.0,
 )
+#: A formula gets no credit for this share of the rows, the wildest, if it leaves over that share of
+#: the others' variation.
+WILD_SHARE, WEAK_SHARE = 0.005, 0.5
 #: How many rivals of the best formula are reported, and how many others.
 MOST_RIVALS, OTHER_FORMULAS = 3, 5
 

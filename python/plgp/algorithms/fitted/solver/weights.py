@@ -11,6 +11,7 @@ import numpy as np
 from .... import _core
 from ...._support.arrays import Floats, Indices, Mask
 from .. import tuning
+from .stepwise import best_subset
 
 #: A share of the Gram matrix's diagonal that covers the rounding of its float32 products.
 _ROUNDING = 1e-6
@@ -88,17 +89,24 @@ def newton_step(
     penalty: Penalty,
     limits: Limits,
     coupling: Floats | None = None,
+    is_stepwise: bool = False,
 ) -> Floats:
     """Return the best weights if the loss were quadratic. Terms that leave have weights of 0.
 
-    `coupling` holds any entries of the ridge that lie off its diagonal.
+    `coupling` holds any entries of the ridge that lie off its diagonal. `is_stepwise` chooses terms
+    by their prices alone, in place of the lasso.
     """
     system, means = centred(gram)
     moments = system @ weights[1:] - gradient[1:] + np.outer(means, gradient[0])
     system.flat[:: len(means) + 1] += penalty.ridge
     if coupling is not None:
         system += coupling
-    new = _descend(system, moments, penalty, weights[1:])
+    start = weights[1:]
+    if is_stepwise and coupling is None:
+        chosen = best_subset(system, moments, penalty.price, start.any(axis=1), limits.terms)
+        penalty = penalty._replace(lasso=np.where(chosen, 0, np.inf))
+        start = start * chosen[:, None]
+    new = _descend(system, moments, penalty, start)
     kept = np.flatnonzero(new.any(axis=1))
     system, moments, own = system[np.ix_(kept, kept)], moments[kept], penalty.of(kept)
     inverse = inverse_of(system)

@@ -104,16 +104,29 @@ class Growth:
     @property
     def is_over(self) -> bool:
         """Whether more rounds are unlikely to pay. Under a time limit, whether none can."""
-        has_more = self._may_be_smooth or (self.has_time_limit and not self.is_exact)
+        has_more = self._second_style or (self.has_time_limit and not self.is_exact)
         return self.history.is_over and not has_more
 
     @property
-    def _may_be_smooth(self) -> bool:
-        """Whether a path that favours evolved terms is due next."""
-        best, constant = self.best, self._constant_loss
-        is_open = self.history.level.style == "plain" and self.paths[0].evolves
-        is_long = len(best.models[0].terms) >= min(tuning.SMOOTH_TERMS, self.paths[0].limits.terms)
-        return is_open and is_long and best.validation.mean_loss < tuning.SMOOTH_SHARE * constant
+    def _second_style(self) -> str | None:
+        """The style of a path that is due next, with more evolved terms or with none."""
+        terms, style = self.best.models[0].terms, self._path_style
+        if style == "classes":
+            is_short = len(terms) <= tuning.READABLE_TERMS
+            return "plain classes" if is_short and _evolved(self.best.models) else None
+        is_long = len(terms) >= min(tuning.SMOOTH_TERMS, self.paths[0].limits.terms)
+        is_smooth = self.best.validation.mean_loss < tuning.SMOOTH_SHARE * self._constant_loss
+        return (
+            "smooth"
+            if style == "plain" and self.paths[0].evolves and is_long and is_smooth
+            else None
+        )
+
+    @property
+    def _path_style(self) -> str:
+        """The style with which the paths last started."""
+        first = self.history.stages[self.history.first :][:1]
+        return (first[0].level if first else self.history.level).style
 
     @property
     def _constant_loss(self) -> float:
@@ -136,22 +149,23 @@ class Growth:
         return np.sum([(one.evaluations, one.instructions) for one in self.history.paths], axis=0)
 
     def advance(self, rng: np.random.Generator) -> None:
-        """Make a round on every fold: of growth, then of pruning, then of a slower path."""
+        """Make a round on every fold: of growth, pruning or polishing, and then of another path."""
         if self.history.is_over:
             self._start_again()
         if self.history.level.penalty == math.inf:
             self._begin(rng)
-        if self.history.level.pruning > 1:
-            self._prune(rng)
-        else:
-            self._grow(rng)
+        if self.history.level.style == "polished":
+            self._polish(rng)
+            return
+        self._prune(rng) if self.history.level.pruning > 1 else self._grow(rng)
+        if self.history.is_over:
+            self._begin_polishing()
 
     def _start_again(self) -> None:
         evaluations, instructions = self.counts().tolist()
         old = self.history
-        style, effort = (
-            ("smooth", old.effort) if self._may_be_smooth else (self.style, 2 * old.effort)
-        )
+        second = self._second_style
+        style, effort = (second, old.effort) if second else (self.style, 2 * old.effort)
         self.history = History(
             Level(math.inf, style=style),
             old.stages,
@@ -270,6 +284,29 @@ class Growth:
         history.is_over = history.since_best >= patience or not stage.size
         history.level = history.level._replace(pruning=history.level.pruning * tuning.PRUNING_STEP)
 
+    def _begin_polishing(self) -> None:
+        """Go back to the best models, if they are short, to put their knots in the right places."""
+        best, most = self.best, tuning.POLISHED_SHARE * self._constant_loss
+        is_short = 0 < len(best.models[0].terms) <= tuning.MOST_POLISHED_TERMS
+        is_clear = not self.folds.classifies and best.validation.mean_loss < most
+        if is_short and is_clear and self._is_of_this_path(best) and not self.is_exact:
+            self._go_back(best.level._replace(style="polished"))
+            self.history.is_over = False
+
+    def _polish(self, rng: np.random.Generator) -> None:
+        history, best = self.history, self.best
+        sigmas = tuning.CAPPED_POLISHING_PENALTY if self.is_capped else tuning.POLISHING_PENALTY
+        penalty = sigmas * self.paths[0].noise() + 1e-300
+        history.level = Level(penalty, pruning=tuning.POLISHING_PRUNING, style="polished")
+        for path in self.paths:
+            path.polish(history.level, rng)
+        stage = self._record()
+        gain = tuning.LEAST_GAIN * self.stake(stage.validation.mean_loss)
+        history.since_best = 0 if stage.cost < best.cost - gain else history.since_best + 1
+        rounds = sum(one.level.style == "polished" for one in history.stages[history.first :])
+        is_idle = history.since_best >= tuning.POLISHING_PATIENCE
+        history.is_over = is_idle or rounds >= tuning.POLISHING_ROUNDS
+
     def _record(self) -> Stage:
         models = tuple(path.progress.model for path in self.paths)
         first, *others = (
@@ -278,7 +315,7 @@ class Growth:
         )
         validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
         size = sum(model.size for model in models) / len(models)
-        cost = self._cost(validation.mean_loss, size)
+        cost = self._cost(validation.mean_loss, size, models)
         self.history.stages.append(
             Stage(self.history.level, models, training, validation, size, cost)
         )
@@ -286,7 +323,7 @@ class Growth:
             self.history.grams = [path.progress.gram for path in self.paths]
         return self.history.stages[-1]
 
-    def _cost(self, loss: float, size: float) -> float:
+    def _cost(self, loss: float, size: float, models: tuple[WeightedSum, ...]) -> float:
         if not (self.history.stages and math.isfinite(loss)):
             return loss if math.isfinite(loss) else math.inf
         constant = self._constant_loss
@@ -295,7 +332,18 @@ class Growth:
         price *= math.sqrt(size / large) * large**tuning.LARGE_POWER
         price /= self.bias.size**0.25  # a term with many weights is no harder to read
         chance = min(tuning.SIGNIFICANCE * self.chance / self.folds.validated, abs(constant) / 2)
-        return loss + price * self.stake(loss) + chance * bool(size)
+        return loss + price * self.stake(loss) + chance * bool(size) + self._doubt(loss, models)
+
+    def _doubt(self, loss: float, models: tuple[WeightedSum, ...]) -> float:
+        """Return what some terms must gain in validation, before they are worth reading."""
+        terms = [term for model in models for term in model.terms]
+        pieces = sum(len(term.pieces) + bool(term.table) for term in terms) / len(models)
+        multiple = tuning.PIECE_SIGNIFICANCE * min(pieces, tuning.PRICED_PIECES)
+        multiple += tuning.EVOLVED_SIGNIFICANCE * min(_evolved(models), tuning.PRICED_EVOLVED_TERMS)
+        multiple *= tuning.CAPPED_PRICE if self.is_capped else 1
+        if not self.folds.classifies:  # `chance` was measured on the constant's errors
+            multiple *= min(abs(loss) / (abs(self._constant_loss) + 1e-300), 1)
+        return multiple * self.chance / self.bias.size / self.folds.validated
 
     def stake(self, loss: float) -> float:
         """Return the loss that a model leaves, or that it removes if that is less."""
@@ -304,3 +352,8 @@ class Growth:
         if self.folds.classifies:
             negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
         return min(abs(loss) + negligible, abs(constant - loss))
+
+
+def _evolved(models: tuple[WeightedSum, ...]) -> float:
+    """Return how many evolved terms they have, on average."""
+    return sum(bool(term.evolved) for model in models for term in model.terms) / len(models)

@@ -18,6 +18,7 @@ from . import rare
 from .categories import Wanted, fitted_tables, merged, tables_of
 from .columns import TableColumns
 from .evolved import evolved_terms
+from .neighbours import neighbours
 from .plain import PlainProposals
 from .terms import Term, WeightedSum, basis_of, term_sizes
 
@@ -116,8 +117,8 @@ class Path:
         candidates += self._tables(plain, least, rng)
         if self.rows.count >= rare.FEWEST_ROWS:
             candidates += _new(rare.rare_rules(self.columns, sample, rng), seen, count)
-        populations = int(progress.populations + rng.random()) * self.evolves
-        if populations:
+        evolves = self.evolves and style.populations > 0
+        if populations := int(progress.populations + rng.random()) * evolves:
             model, importances, workers = progress.model, progress.importances, self.rows.workers
             evolved, evaluations, instructions = evolved_terms(
                 self.columns, model, importances, sample, style, populations, rng, workers
@@ -131,6 +132,13 @@ class Path:
         self.refit(level, candidates)
         if populations:
             self._share_effort(candidates, style.populations)
+
+    def polish(self, level: Level, rng: np.random.Generator) -> None:
+        """Make a round whose candidates are neighbours of the model's terms."""
+        model = self.progress.model
+        seen = {term.key for term in model.terms}
+        self.progress.work += 3e-3
+        self.refit(level, _new(neighbours(self.columns, model, rng), seen, tuning.NEIGHBOURS))
 
     def _share_effort(self, candidates: Sequence[Term], fewest: float) -> None:
         """Evolve more while evolved terms join the model, and hardly at all while they do not."""
@@ -181,7 +189,7 @@ class Path:
         if not (np.isfinite(gram).all() and np.isfinite(gradient).all() and gram[0, 0] > 0):
             return
         own, spreads = self._penalty(terms, weights, gram, noise if with_noise else None, level)
-        found = self._step(terms, weights, gram, gradient, own)
+        found = self._step(terms, weights, gram, gradient, own, level.style == "polished")
         if found is None:
             self.value = self.rows.follow(self.adapted, model.basis, model.weights)[0]
             return
@@ -212,7 +220,9 @@ class Path:
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
         style = tuning.STYLES[level.style]
-        bases = np.where([term.is_simple for term in terms], level.penalty, max(level[:2]))
+        bases = np.where(
+            [term.is_simple for term in terms], level.penalty, style.product_cost * max(level[:2])
+        )
         if style.plain_cost != 1:
             bases *= [
                 1 if term.evolved or term.cost < tuning.HINGE_COST else style.plain_cost
@@ -235,6 +245,7 @@ class Path:
         gram: Floats,
         gradient: Floats,
         penalty: Penalty,
+        is_stepwise: bool,
     ) -> tuple[WeightedSum, Indices, int] | None:
         """Return the new model, its terms' positions, and how many lead it unchanged."""
         versions: dict[object, list[int]] = {}
@@ -247,7 +258,7 @@ class Path:
         needs_refining |= not self.loss._is_smooth
         for attempt in range(_MOST_ATTEMPTS):
             stiff = gram * 3.0**attempt if attempt else gram
-            new = newton_step(stiff, gradient, weights, penalty, self.limits, coupling)
+            new = newton_step(stiff, gradient, weights, penalty, self.limits, coupling, is_stepwise)
             if not np.isfinite(new).all():
                 return None
             model, kept, unchanged = _compacted(terms, new, pairs)

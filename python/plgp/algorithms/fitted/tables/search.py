@@ -96,7 +96,12 @@ class TableSearch(Growth):
         level = stage.level._replace(penalty=penalty, floor=floor)
         if pool:
             whole.refit(level, list(pool.values()))
-        whole.settle(level) if self.is_spent else whole.advance(level, rng)
+        if level.style == "polished":
+            for _ in range(tuning.FINAL_POLISHING_ROUNDS):
+                whole.polish(level, rng)
+            whole.settle(level)
+        else:
+            whole.settle(level) if self.is_spent else whole.advance(level, rng)
         # Other terms may have displaced the model's own, or pruning have taken a rare class's.
         loss = stage.validation.mean_loss
         slack = min(tuning.OVERFIT * self.stake(loss), tuning.MOST_SLACK * abs(loss))
