@@ -33,8 +33,8 @@ CAPPED_PRICE = 0.1
 LEAST_GAIN = 0.001
 #: A model must beat the constant by this many times what one free number gains by chance.
 SIGNIFICANCE = 2.0
-#: Validation is noisy, so each of its first few pieces must gain this much of the same besides, and
-#: each of its first evolved terms, which are hard to read, this much.
+#: Validation is noisy, so each of a regression's first pieces must gain this much of the same
+#: besides, and each of any model's first evolved terms, which are hard to read, this much.
 PIECE_SIGNIFICANCE, PRICED_PIECES = 0.5, 40
 EVOLVED_SIGNIFICANCE, PRICED_EVOLVED_TERMS = 5.0, 4
 #: Once nearly every row is classified right, more confidence is not worth more terms.

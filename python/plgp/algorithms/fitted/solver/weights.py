@@ -103,7 +103,8 @@ def newton_step(
         system += coupling
     start = weights[1:]
     if is_stepwise and coupling is None:
-        chosen = best_subset(system, moments, penalty.price, start.any(axis=1), limits.terms)
+        present = np.count_nonzero(start, axis=1) > 0
+        chosen = best_subset(system, moments, penalty.price, present, limits.terms)
         penalty = penalty._replace(lasso=np.where(chosen, 0, np.inf))
         start = start * chosen[:, None]
     new = _descend(system, moments, penalty, start)

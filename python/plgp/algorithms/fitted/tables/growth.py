@@ -336,13 +336,14 @@ class Growth:
 
     def _doubt(self, loss: float, models: tuple[WeightedSum, ...]) -> float:
         """Return what some terms must gain in validation, before they are worth reading."""
-        terms = [term for model in models for term in model.terms]
-        pieces = sum(len(term.pieces) + bool(term.table) for term in terms) / len(models)
-        multiple = tuning.PIECE_SIGNIFICANCE * min(pieces, tuning.PRICED_PIECES)
-        multiple += tuning.EVOLVED_SIGNIFICANCE * min(_evolved(models), tuning.PRICED_EVOLVED_TERMS)
-        multiple *= tuning.CAPPED_PRICE if self.is_capped else 1
-        if not self.folds.classifies:  # `chance` was measured on the constant's errors
+        multiple = tuning.EVOLVED_SIGNIFICANCE * min(_evolved(models), tuning.PRICED_EVOLVED_TERMS)
+        if not self.folds.classifies:
+            terms = [term for model in models for term in model.terms]
+            pieces = sum(len(term.pieces) + bool(term.table) for term in terms) / len(models)
+            multiple += tuning.PIECE_SIGNIFICANCE * min(pieces, tuning.PRICED_PIECES)
+            # `chance` was measured on the constant's errors.
             multiple *= min(abs(loss) / (abs(self._constant_loss) + 1e-300), 1)
+        multiple *= tuning.CAPPED_PRICE if self.is_capped else 1
         return multiple * self.chance / self.bias.size / self.folds.validated
 
     def stake(self, loss: float) -> float:

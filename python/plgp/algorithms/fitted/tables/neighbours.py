@@ -21,7 +21,7 @@ def neighbours(
 ) -> Iterator[Term | None]:
     """Yield neighbours of each plain term in turn, a few times over."""
     plain = [term for term in model.terms if term.pieces and not term.table]
-    knots = defaultdict(set)
+    knots: dict[int, set[float]] = defaultdict(set)
     for piece in (piece for term in plain for piece in term.pieces if piece.shape < Shape.EQUAL):
         knots[piece.feature] |= {piece.low, piece.high} if piece.is_ramp else {piece.low}
     for _ in range(tuning.NEIGHBOUR_TURNS):
@@ -53,7 +53,7 @@ def _variants(
     shift = distances[int(rank)] * (min(rank, 1) if columns.problem.rows > len(typical) else 1)
     places = [_rounded(knot + sign * shift, shift) for sign in (-1, 1)]
     knot = knot if ends else places[0]
-    pairs = [(line.low, knot), (knot, line.high)]
+    pairs = [[line.low, knot], [knot, line.high]]
     pairs += [sorted(rng.choice([line.low, line.high, *knots], 2, replace=False).tolist())]
     if piece.is_ramp:
         other = piece.high if knot == piece.low else piece.low
