@@ -50,7 +50,7 @@ def waterfall(
     count = np.count_nonzero(effects)
     leading = np.argsort(-np.abs(effects), kind="stable")[: min(count, _MOST_STEPS)]
     entries = explanation.scorecard.entries
-    steps = [(explanation.facts(entries[at], matrix[0]), effects[at]) for at in leading]
+    steps = [(explanation.facts(entries[at], matrix[:1])[0], effects[at]) for at in leading]
     if count > len(leading):
         steps.append((f"{count - len(leading):,} others", effects.sum() - effects[leading].sum()))
     rest = total - start - effects.sum()

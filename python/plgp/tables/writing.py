@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 # A signed number or a lone sign is no formula.
 _FORMULA = re.compile(r"(?![-+](\d+\.?\d*([eE][-+]?\d+)?|\.\d+)?\Z)(\s*[-+=@]|[\t\r])")
+_SEPARATOR = re.compile('[",;\t\r\n]')
 
 
 def csv_text(table: pd.DataFrame, header: bool = True) -> str:
@@ -26,7 +27,9 @@ def _fields(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "iuf":
         return pa.array(column).cast(pa.string()).fill_null("")
     codes, distinct = column.factorize()
-    return pa.array([*map(_field, distinct), ""], pa.string()).take(codes % (len(distinct) + 1))
+    return pa.array([*map(_field, distinct.tolist()), ""], pa.string()).take(
+        codes % (len(distinct) + 1)
+    )
 
 
 def _field(value: object) -> str:
@@ -34,4 +37,4 @@ def _field(value: object) -> str:
     is_formula = _FORMULA.match(unicodedata.normalize("NFKC", str(value)))
     text = f"'{value}" if is_formula else str(value)
     # Semicolons and tabs too: where they are the separator, what follows could start a formula.
-    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]|^$', text) else text
+    return '"' + text.replace('"', '""') + '"' if not text or _SEPARATOR.search(text) else text

@@ -181,3 +181,12 @@ def test_stored_models_print(path):
     assert model.describe().startswith(type(model).__name__)
     assert model._repr_html_().count("<table") >= 1
     assert model.terms_.importance.sum() == pytest.approx(1)
+
+
+def test_conditions_that_exclude_each_other_get_no_line():
+    X = pd.DataFrame({"hour": np.arange(240) % 24})
+    model = plgp.PLGPRegressor(generations=0).fit(X, X.hour)
+    pieces = Piece(0, Shape.UNEQUAL, 8), Piece(0, Shape.UNEQUAL, 17)
+    model.program_ = plgp.Program([plgp.Factor(code_of(pieces, False), (5,))])
+    assert "hour: -5 at exactly 8; -5 at exactly 17\n" in model.describe()
+    assert " and " not in str(model).split("hour:")[1].split("\n\n")[0]

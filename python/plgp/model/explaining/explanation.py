@@ -1,6 +1,7 @@
 """Answers questions about one model, from its terms and its evidence."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -212,25 +213,26 @@ class Explanation:
         effects = self.reasons(matrix, results, output).effects.T
         if link.kind == "odds":
             effects *= 2 * results.argmax(axis=1, keepdims=True) - 1
-        leading = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count].tolist()
-        scale = "odds " * isinstance(link.target, Classes)
-        return [
-            [
-                f"{self.facts(entries[at], row)}: {scale}{link.effect(own[at])}"
-                for at in order
-                if own[at]
-            ]
-            for row, own, order in zip(matrix, effects, leading, strict=True)
-        ]
+        leading = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
+        amounts = np.take_along_axis(effects, leading, axis=1)
+        texts, scale = (
+            np.full(leading.shape, "", object),
+            "odds " * isinstance(link.target, Classes),
+        )
+        for at in np.unique(leading[amounts != 0]).tolist():
+            places = np.nonzero((leading == at) & (amounts != 0))
+            sizes = _worded(link.effect, amounts[places])
+            texts[places] = self.facts(entries[at], matrix[places[0]]) + f": {scale}" + sizes
+        return [list(filter(None, own)) for own in texts.tolist()]
 
-    def facts(self, entry: Entry, row: NDArray[Any]) -> str:
-        """Return what a row has in the columns of an entry."""
-        named = [
-            f"the {aspect} of " * bool(aspect) + self._fact(at, float(row[at]))
-            for at, aspect in entry.topics[:_MOST_NAMED]
-        ]
-        rest = len(entry.topics) - len(named)
-        return " with ".join(named) + f" and {rest} more" * bool(rest)
+    def facts(self, entry: Entry, matrix: NDArray[Any]) -> NDArray[np.object_]:
+        """Return what each row has in the columns of an entry."""
+        texts = np.full(len(matrix), "", object)
+        for number, (at, aspect) in enumerate(entry.topics[:_MOST_NAMED]):
+            texts += " with " * bool(number) + f"the {aspect} of " * bool(aspect)
+            texts += _worded(partial(self._fact, at), matrix[:, at])
+        rest = max(len(entry.topics) - _MOST_NAMED, 0)
+        return texts + f" and {rest} more" * bool(rest)
 
     def _fact(self, position: int, value: float) -> str:
         column = self.model.inputs.columns[position]
@@ -268,3 +270,9 @@ class Explanation:
                 known = [law.noise_levels(predicted), sigmas * errors]
             ends.append(intervals.interval(spreads[at], predicted, matrix, coverage, *known))
         return intervals.rounded(np.stack(ends, axis=1))
+
+
+def _worded(word: Callable[[float], str], values: NDArray[Any]) -> NDArray[np.object_]:
+    """Return the text of each value. Wording is slow, so equal values share it."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array(list(map(word, distinct.tolist())), object)[places]

@@ -86,6 +86,8 @@ class Scorecard:
         for chosen in itertools.product(*choices):
             kept = tuple(sorted((part for _, part in chosen if part), key=_order))
             own = weights * math.prod(amount for amount, _ in chosen)
+            if _is_impossible(kept):
+                continue
             if kept:
                 products = self._entry(tuple(sorted({p.axis.topic for p in kept}))).products
                 products[kept] = products.get(kept, 0) + own
@@ -129,6 +131,17 @@ def is_curve(parts: Product) -> bool:
 def is_point(part: Part) -> bool:
     """Return whether a part singles out one value of a number."""
     return isinstance(part, Step) and part.relation in ("is", "is not")
+
+
+def _is_impossible(parts: Product) -> bool:
+    """Return whether two steps exclude each other, as those that are split often do."""
+    for first, second in itertools.combinations(parts, 2):
+        if isinstance(first, Step) and isinstance(second, Step) and first.axis is second.axis:
+            edges = np.sort(np.add.outer([first.at, second.at], [-0.5, 0, 0.5]), axis=None)
+            places = np.r_[-np.inf, edges, (edges[:-1] + edges[1:]) / 2, np.inf]
+            if not (first(places) * second(places)).any():
+                return True
+    return False
 
 
 def _split(part: Part) -> list[tuple[float, Part | None]]:

@@ -51,7 +51,7 @@ def coevolution(lab: Lab) -> Finding:
     variants = [Duel(where, result, "published CC", "PLGP", at) for at in (early, late, last)]
     variants += [Duel(where, result, name, "PLGP", at) for at in (late, last) for name in hybrids]
     variants += [Duel(where, result, name, "published CC", last) for name in hybrids]
-    return _finding(lab, {"Default settings": ours, "Other variants": variants})
+    return _finding(lab, {"Default settings": ours, "Published variants": variants})
 
 
 @claim("blueprint-search")
