@@ -67,3 +67,10 @@ def test_no_single_term_improves_a_stepwise_subset(seed):
     rivals = [*(chosen ^ np.eye(8, dtype=bool)), present]
     assert chosen.sum() <= most
     assert all(cost(chosen) <= cost(other) + 1e-9 for other in rivals if other.sum() <= most)
+
+
+def test_the_ridge_against_wild_targets_spares_a_rare_rule():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random(2000), np.arange(2000) % 400 == 0]
+    model = plgp.PLGPRegressor(TABLES).fit(X, rng.normal(20 * X[:, 1]))
+    assert np.diff(model.predict([[0.5, 0], [0.5, 1]])) == pytest.approx(20, abs=1.5)

@@ -65,6 +65,8 @@ LOWEST_PENALTY = 0.7
 MOST_RIDGE = 0.04
 #: Each term's spread counts as if this many more rows had varied, which guards against rare rules.
 PRIOR_ROWS = 1.0
+#: Squared errors with heavy tails add a ridge: a row for each so much kurtosis, up to so many rows.
+KURTOSIS_PER_ROW, MOST_WILD_ROWS = 15.0, 10.0
 #: The power of the noise on a term's rows, relative to that on all, by which its penalty grows.
 ROBUSTNESS = 0.5
 #: Multiples of the penalty. The more ways there are to choose a kind of piece, the more it pays.

@@ -154,6 +154,11 @@ class Rows:
         """Return the loss, with any setting that follows the residuals brought up to date."""
         return loss._adapted(self.blocks[0].y, self.blocks[0].scores)
 
+    def kurtosis(self) -> float:
+        """Return that of the gradients of some of the rows, which is 3 for normal noise."""
+        squares = np.square(self.blocks[0].gradient[0], dtype=float)
+        return float(len(squares) * (squares @ squares) / (squares.sum() ** 2 + 1e-300))
+
     def total_curvature(self) -> float:
         """Return the sum of the rows' curvatures."""
         return float(self.total(lambda b: [b.curvature.sum(dtype=float) * b.curvature_unit])[0])

@@ -131,6 +131,10 @@ class SpreadRows(Rows):
         """Return the loss, with any setting that follows the residuals brought up to date."""
         return self.typical.adapted(loss)
 
+    def kurtosis(self) -> float:
+        """Return that of the gradients of some of the rows, which is 3 for normal noise."""
+        return self.typical.kurtosis()
+
     def total_curvature(self) -> float:
         """Return the sum of the rows' curvatures."""
         return self._followed.curvature

@@ -67,6 +67,7 @@ class Path:
         self.prior = 0.0
         for _ in range(1 if self.loss._is_smooth else 3):
             self.refit(Level(1.0))
+        self._constant_value = self.value
         self.prior = tuning.PRIOR_ROWS * self.rows.total_curvature() / self.rows.count
 
     def resume(self, progress: Progress) -> None:
@@ -234,9 +235,20 @@ class Path:
         price = (costs**2 + level.pruning - 1) * ((1 - style.lasso_share) * bases) ** 2 / 2
         ridge = style.ridge + min(style.ridge_rows / self.rows.count, tuning.MOST_RIDGE)
         ridges = ridges + ridge * variances / (1 + (effects / bases / style.ridge_reach) ** 2)
+        ridges = ridges + self._wild_rows() * self.prior
         return Penalty(
             lasso, ridges, price, signs.copy(), term_sizes(terms, weights.shape[1])
         ), spreads
+
+    def _wild_rows(self) -> float:
+        """Return the rows of ridge that keep a term from learning one wild target among others.
+
+        A rare rule looks wild too, but only until it is fitted.
+        """
+        if not (self.loss._is_quadratic and self.prior and self._constant_value > 0):
+            return 0.0
+        rows = min(self.rows.kurtosis() / tuning.KURTOSIS_PER_ROW - 1, tuning.MOST_WILD_ROWS)
+        return max(rows, 0) * min(self.value / self._constant_value, 1)
 
     def _step(
         self,
