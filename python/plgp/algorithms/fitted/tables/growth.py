@@ -17,6 +17,7 @@ from ..solver.weights import Limits
 from .columns import TableColumns
 from .path import Level, Path, Progress
 from .programs import terms_of
+from .rating import Rating, evolved_count
 from .terms import WeightedSum
 
 if TYPE_CHECKING:
@@ -113,14 +114,11 @@ class Growth:
         terms, style = self.best.models[0].terms, self._path_style
         if style == "classes":
             is_short = len(terms) <= tuning.READABLE_TERMS
-            return "plain classes" if is_short and _evolved(self.best.models) else None
+            return "plain classes" if is_short and evolved_count(self.best.models) else None
         is_long = len(terms) >= min(tuning.SMOOTH_TERMS, self.paths[0].limits.terms)
         is_smooth = self.best.validation.mean_loss < tuning.SMOOTH_SHARE * self._constant_loss
-        return (
-            "smooth"
-            if style == "plain" and self.paths[0].evolves and is_long and is_smooth
-            else None
-        )
+        is_open = style == "plain" and self.paths[0].evolves
+        return "smooth" if is_open and is_long and is_smooth else None
 
     @property
     def _path_style(self) -> str:
@@ -131,6 +129,12 @@ class Growth:
     @property
     def _constant_loss(self) -> float:
         return self.history.stages[0].validation.mean_loss
+
+    @property
+    def rating(self) -> Rating:
+        """How stages are rated, once the constant's is known."""
+        chance, classifies = self.chance / self.folds.validated, self.folds.classifies
+        return Rating(self._constant_loss, chance, self.bias.size, classifies, self.is_capped)
 
     @property
     def is_exact(self) -> bool:
@@ -204,7 +208,7 @@ class Growth:
             path.advance(history.level, rng)
         stage = self._record()
         is_early = not stage.size and history.level.penalty > tuning.LOWEST_PENALTY * noise
-        gain = tuning.LEAST_GAIN * self.stake(stage.validation.mean_loss)
+        gain = tuning.LEAST_GAIN * self.rating.stake(stage.validation.mean_loss)
         if stage.cost < history.least_cost - gain or is_early:
             history.least_cost, history.best_size = min(stage.cost, history.least_cost), stage.size
             history.since_best = 0
@@ -258,7 +262,7 @@ class Growth:
         history = self.history
         has_outgrown = stage.size >= tuning.OVERGROWTH * history.best_size + tuning.SMALL_SIZE
         loss = self.best.validation.mean_loss
-        has_outgrown &= stage.validation.mean_loss > loss + tuning.OVERFIT * self.stake(loss)
+        has_outgrown &= stage.validation.mean_loss > loss + tuning.OVERFIT * self.rating.stake(loss)
         patience = tuning.PATIENCE if has_outgrown else tuning.LONG_PATIENCE
         patience = tuning.WARY_PATIENCE if history.is_wary and not has_outgrown else patience
         patience *= 1 + (self.is_capped and not history.is_wary)
@@ -301,7 +305,7 @@ class Growth:
         for path in self.paths:
             path.polish(history.level, rng)
         stage = self._record()
-        gain = tuning.LEAST_GAIN * self.stake(stage.validation.mean_loss)
+        gain = tuning.LEAST_GAIN * self.rating.stake(stage.validation.mean_loss)
         history.since_best = 0 if stage.cost < best.cost - gain else history.since_best + 1
         rounds = sum(one.level.style == "polished" for one in history.stages[history.first :])
         is_idle = history.since_best >= tuning.POLISHING_PATIENCE
@@ -315,46 +319,12 @@ class Growth:
         )
         validation, training = sum(others, first), self.paths[0].rows.assess(self.loss)
         size = sum(model.size for model in models) / len(models)
-        cost = self._cost(validation.mean_loss, size, models)
+        loss = validation.mean_loss
+        cost = self.rating.cost(loss, size, models) if self.history.stages else loss
+        cost = cost if math.isfinite(cost) else math.inf
         self.history.stages.append(
             Stage(self.history.level, models, training, validation, size, cost)
         )
         if self.best is self.history.stages[-1]:
             self.history.grams = [path.progress.gram for path in self.paths]
         return self.history.stages[-1]
-
-    def _cost(self, loss: float, size: float, models: tuple[WeightedSum, ...]) -> float:
-        if not (self.history.stages and math.isfinite(loss)):
-            return loss if math.isfinite(loss) else math.inf
-        constant = self._constant_loss
-        price = tuning.SIZE_PRICE * (tuning.CAPPED_PRICE if self.is_capped else 1)
-        large = max(size / tuning.LARGE_SIZE, 1)
-        price *= math.sqrt(size / large) * large**tuning.LARGE_POWER
-        price /= self.bias.size**0.25  # a term with many weights is no harder to read
-        chance = min(tuning.SIGNIFICANCE * self.chance / self.folds.validated, abs(constant) / 2)
-        return loss + price * self.stake(loss) + chance * bool(size) + self._doubt(loss, models)
-
-    def _doubt(self, loss: float, models: tuple[WeightedSum, ...]) -> float:
-        """Return what some terms must gain in validation, before they are worth reading."""
-        multiple = tuning.EVOLVED_SIGNIFICANCE * min(_evolved(models), tuning.PRICED_EVOLVED_TERMS)
-        if not self.folds.classifies:
-            terms = [term for model in models for term in model.terms]
-            pieces = sum(len(term.pieces) + bool(term.table) for term in terms) / len(models)
-            multiple += tuning.PIECE_SIGNIFICANCE * min(pieces, tuning.PRICED_PIECES)
-            # `chance` was measured on the constant's errors.
-            multiple *= min(abs(loss) / (abs(self._constant_loss) + 1e-300), 1)
-        multiple *= tuning.CAPPED_PRICE if self.is_capped else 1
-        return multiple * self.chance / self.bias.size / self.folds.validated
-
-    def stake(self, loss: float) -> float:
-        """Return the loss that a model leaves, or that it removes if that is less."""
-        constant = self._constant_loss
-        negligible = tuning.NEGLIGIBLE_SHARE * abs(constant)
-        if self.folds.classifies:
-            negligible = min(tuning.NEGLIGIBLE_LOG_LOSS, constant / 4)
-        return min(abs(loss) + negligible, abs(constant - loss))
-
-
-def _evolved(models: tuple[WeightedSum, ...]) -> float:
-    """Return how many evolved terms they have, on average."""
-    return sum(bool(term.evolved) for model in models for term in model.terms) / len(models)

@@ -221,9 +221,8 @@ class Path:
             )
             costs = costs * ratios.clip(1) ** tuning.ROBUSTNESS
         style = tuning.STYLES[level.style]
-        bases = np.where(
-            [term.is_simple for term in terms], level.penalty, style.product_cost * max(level[:2])
-        )
+        of_products = style.product_cost * max(level.penalty, level.floor)
+        bases = np.where([term.is_simple for term in terms], level.penalty, of_products)
         if style.plain_cost != 1:
             bases *= [
                 1 if term.evolved or term.cost < tuning.HINGE_COST else style.plain_cost

@@ -104,7 +104,7 @@ class TableSearch(Growth):
             whole.settle(level) if self.is_spent else whole.advance(level, rng)
         # Other terms may have displaced the model's own, or pruning have taken a rare class's.
         loss = stage.validation.mean_loss
-        slack = min(tuning.OVERFIT * self.stake(loss), tuning.MOST_SLACK * abs(loss))
+        slack = min(tuning.OVERFIT * self.rating.stake(loss), tuning.MOST_SLACK * abs(loss))
         if whole.rows.assess(self.loss).mean_loss > loss + slack:
             whole.take(model)
             whole.settle(stage.level._replace(pruning=1.0))
