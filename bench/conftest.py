@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import train_test_split
@@ -24,6 +25,13 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(autouse=True)
 def one_thread():
     with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def usual_float_errors():
+    """Importing emlearn makes NumPy raise on all of them."""
+    with np.errstate(all="warn", under="ignore"):
         yield
 
 

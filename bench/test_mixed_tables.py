@@ -21,6 +21,7 @@ SETTINGS = {
     "plgp": {},
     "unevolved": {"algorithm": plgp.FittedPLGP(evolved_terms=False, formulas=False)},
     "short": {"max_terms": 15},
+    **{f"seed{seed}": {"random_state": seed} for seed in (1, 2, 3)},
 }
 
 
