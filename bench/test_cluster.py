@@ -201,8 +201,10 @@ def test_traffic(once, report, monkeypatch, workers):
             return len(pickle.dumps(value))
 
         def combine_and_count(results):
-            samples = sum(size(one.sample) for one in results if hasattr(one, "sample"))
-            passes.append((size(job), (sum(map(size, results)) - samples) / len(results), samples))
+            if len(results) == len(self.futures):  # and not those already combined
+                samples = sum(size(one.sample) for one in results if hasattr(one, "sample"))
+                sums = (sum(map(size, results)) - samples) / len(results)
+                passes.append((size(job), sums, samples))
             return combine(results)
 
         return total(self, job, combine_and_count)

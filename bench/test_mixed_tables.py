@@ -82,13 +82,14 @@ def test_two_threads(race, report):
 
 
 FIT_ALONE = """
-import resource, sys, time, plgp
+import re, sys, time, plgp
 from sklearn.datasets import make_friedman1
 X, y = make_friedman1(*map(int, sys.argv[1:]), noise=1, random_state=0)
 plgp.PLGPRegressor().fit(X[:20, :5], y[:20])
 started = time.process_time()
 plgp.PLGPRegressor().fit(X, y)
-print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+peak = re.search("VmHWM:(.*) kB", open("/proc/self/status").read())[1]  # getrusage has the parent's
+print(time.process_time() - started, int(peak) / 1024)
 """
 
 

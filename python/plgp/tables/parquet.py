@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
 from ..preparation.spelling import Style
 from .cells import Block, Request, Source, loose, tidy
@@ -85,7 +84,9 @@ class ParquetFiles:
         schema, read, first = self.schema, self.read, piece.first
         rows = max(cells // max(len(read), 1), 256)
         # A dataset's own scanner reads ahead without a limit.
-        file = pyarrow.parquet.ParquetFile(piece.path, buffer_size=2**16, pre_buffer=False)
+        from pyarrow.parquet import ParquetFile  # slow to import
+
+        file = ParquetFile(piece.path, buffer_size=2**16, pre_buffer=False)
         for batch in file.iter_batches(rows, list(piece.groups), read, use_threads=False):
             columns = dict.fromkeys(schema.names, pa.nulls(len(batch), pa.string()))
             stored = dict(zip(batch.schema.names, batch.columns, strict=True))
