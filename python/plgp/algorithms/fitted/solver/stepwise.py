@@ -33,12 +33,12 @@ def _stepwise(
         gains = np.square(table[:, count:]).sum(axis=1) / (2 * np.abs(pivots)) - prices
         may_join = (pivots > least) & (chosen.sum() + 1 <= most)
         gains = np.where(chosen, -gains, np.where(may_join, gains, -np.inf))
-        at = waiting.pop() if waiting else None
-        if at is None and not gains[at := int(gains.argmax())] > 0:
+        if not (waiting or gains.max() > 0):
             break
+        at = waiting.pop() if waiting else int(gains.argmax())
         if gains[at] > -np.inf:
             _sweep(table, at, -1 if chosen[at] else 1)
-            total, chosen[at] = total + gains[at], not chosen[at]
+            total, chosen[at] = total + float(gains[at]), not chosen[at]
     return total, chosen
 
 
