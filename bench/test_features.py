@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import pytest
 
 import plgp
+from timing import seconds
 
 pytestmark = pytest.mark.parametrize("rows", [300, 200_000])
 
@@ -50,12 +50,6 @@ def swings(rows):
     rng = np.random.default_rng(rows)
     X = pd.DataFrame({"L": rng.uniform(0.2, 2, rows), "angle": rng.uniform(0.1, 1.4, rows)})
     return X, (2 * np.sqrt(X.L) * (1 + X.angle**2 / 16) + rng.normal(0, 0.005, rows)).rename("y")
-
-
-def seconds(function, *arguments):
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
 
 
 def command(*arguments):

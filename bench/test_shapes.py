@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ import peers
 import plgp
 from plgp.algorithms import NAMES
 from plgp.algorithms.registry import make_algorithm
+from timing import seconds
 
 GENERATIONS = 2
 #: Rows, features, classes (0 for regression) and the values of one category.
@@ -33,12 +33,6 @@ def make_table(rows, features, classes, categories):
         codes = rng.integers(categories, size=rows)
         X["shop"], y = [f"s{code}" for code in codes], y + rng.normal(size=categories)[codes]
     return X, (pd.qcut(y, classes, labels=False) if classes else y).rename("y")
-
-
-def seconds(function):
-    started = time.perf_counter()
-    function()
-    return time.perf_counter() - started
 
 
 def time_model(model, X, path):

@@ -3,7 +3,6 @@
 import compileall
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -26,14 +25,8 @@ def iris():
     return data.data.assign(species=data.target_names[data.target])
 
 
-def seconds_of(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
 @pytest.mark.parametrize("make", [falls, iris, houses])
-def test_start(benchmark, report, tmp_path, make):
+def test_start(race, report, tmp_path, make):
     """Target: 1.5 times the import of pandas, plus the fit."""
     compileall.compile_dir(Path(plgp.__file__).parent, quiet=1)  # as pip does
     table, path = make(), tmp_path / "table.csv"
@@ -45,14 +38,12 @@ def test_start(benchmark, report, tmp_path, make):
     def python(*words):
         return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
 
-    actions = (
-        python("-m", "plgp", *arguments),
-        python("-c", "import pandas"),
-        lambda: model.fit(X, y),
-    )
-    turns = []
-    benchmark.pedantic(lambda: turns.append(list(map(seconds_of, actions))), rounds=7)
-    command, pandas, fit = np.min(turns, axis=0)
+    command, pandas, fit = race(
+        7,
+        command=python("-m", "plgp", *arguments),
+        pandas=python("-c", "import pandas"),
+        fit=lambda: model.fit(X, y),
+    ).values()
     report(
         f"the command {command:.2f} s and the fit {fit:.2f} s: the rest is "
         f"{(command - fit) / pandas:.2f}× the {pandas:.2f} s of importing pandas"

@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from .._support.arrays import Floats
-from .._support.partitions import is_dask
-from ..preparation.survey import Part
 from ..preparation.targets import Classes
 from .base import PLGPEstimator
-from .lazy import lazy_on_dask, score_on_dask
+from .lazy import ScoringMixin, lazy_on_dask
 from .learners import ClassLearner
 
 
-class PLGPClassifier(ClassifierMixin, ClassLearner, PLGPEstimator):
+class PLGPClassifier(ScoringMixin, ClassifierMixin, ClassLearner, PLGPEstimator):
     """A classifier that is a small program, with one output per class.
 
     It has the parameters, attributes and methods of `plgp.estimators.base.PLGPEstimator`.
@@ -47,22 +45,6 @@ class PLGPClassifier(ClassifierMixin, ClassLearner, PLGPEstimator):
     def classes_(self) -> NDArray[Any]:
         """The sorted labels."""
         return self._classes.labels
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy, as scikit-learn does.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As for `fit`. Dask collections stay in their partitions.
-
-        Returns
-        -------
-        float
-        """
-        if is_dask(X):
-            return score_on_dask(self, Part(X, y, sample_weight))
-        return super().score(X, y, sample_weight)
 
     @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._support.partitions import is_dask
 from ..evolution.search import r_squared
@@ -62,7 +63,27 @@ def _delayed_model(estimator: "PLGPEstimator") -> Any:
     return dask.delayed(model, traverse=False, pure=False)
 
 
-def score_on_dask(estimator: "PLGPEstimator", given: Part) -> float:
+class ScoringMixin:
+    """The `score` of both estimators. Rows in memory go on to scikit-learn's own."""
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return a classifier's accuracy or a regressor's R², as scikit-learn does.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. Dask collections stay in their partitions.
+
+        Returns
+        -------
+        float
+        """
+        if is_dask(X):
+            return _score_on_dask(cast("PLGPEstimator", self), Part(X, y, sample_weight))
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
+
+
+def _score_on_dask(estimator: "PLGPEstimator", given: Part) -> float:
     """Return the accuracy or R² of Dask collections, from a few sums for each partition."""
     import dask
 

@@ -8,17 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._support.arrays import Floats
-from .._support.partitions import is_dask
 from ..evolution.loop import Callback
 from ..model.laws import constants_table
 from ..preparation.survey import Part
 from ..preparation.targets import Quantities
 from .base import PLGPEstimator
-from .lazy import lazy_on_dask, score_on_dask
+from .lazy import ScoringMixin, lazy_on_dask
 from .learners import QuantityLearner
 
 
-class PLGPRegressor(RegressorMixin, QuantityLearner, PLGPEstimator):
+class PLGPRegressor(ScoringMixin, RegressorMixin, QuantityLearner, PLGPEstimator):
     """A regressor that is a small program or a formula, with one output per target.
 
     It has the parameters, attributes and methods of `plgp.estimators.base.PLGPEstimator`.
@@ -91,22 +90,6 @@ class PLGPRegressor(RegressorMixin, QuantityLearner, PLGPEstimator):
         tags.target_tags.multi_output = True
         tags.regressor_tags.poor_score = self._scores_poorly()
         return tags
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return R², averaged over the targets, as scikit-learn does.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As for `fit`. Dask collections stay in their partitions.
-
-        Returns
-        -------
-        float
-        """
-        if is_dask(X):
-            return score_on_dask(self, Part(X, y, sample_weight))
-        return super().score(X, y, sample_weight)
 
     @lazy_on_dask
     def predict(self, X: Any) -> Floats:

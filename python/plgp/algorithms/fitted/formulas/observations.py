@@ -59,13 +59,20 @@ class Observations:
         y, weights = self.y, self.weights(noise)
         if noise == "relative":
             y, predictions = np.log(np.abs(y)), np.log(np.abs(predictions))
-        order = np.argsort(np.abs(y - np.median(y)) * weights, kind="stable")
-        tame = order[: len(y) - int(tuning.WILD_SHARE * len(y))]
+        if noise not in self._tame_rows:
+            order = np.argsort(np.abs(y - np.median(y)) * weights, kind="stable")
+            self._tame_rows[noise] = order[: len(y) - int(tuning.WILD_SHARE * len(y))]
+        tame = self._tame_rows[noise]
         y, errors, weights = y[tame], (y - predictions)[tame], weights[tame] / weights.max()
         deviations = y - np.average(y, weights=weights**2 + 1e-300)
         return float(
             np.sum((errors * weights) ** 2) / (np.sum((deviations * weights) ** 2) + 1e-300)
         )
+
+    @cached_property
+    def _tame_rows(self) -> dict[str, Indices]:
+        """By noise. Each formula of the front asks for them in every round."""
+        return {}
 
     @cached_property
     def middle(self) -> int:
